@@ -121,6 +121,9 @@ func (s *syncing) soundHashes(ctx context.Context) (*rowhash.Set, error) {
 		}
 	}
 
+	if err := s.checkHashSetFits(s.task, s.rowsBefore()); err != nil {
+		return nil, err
+	}
 	known, sound := rowhash.NewSet(s.rowsBefore()), true
 	err := s.target.Hashes(ctx, func(hash rowhash.Hash) bool {
 		sound = known.Add(hash)

@@ -9,6 +9,7 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/memory"
 	"github.com/viewsync/viewsync/runner/internal/notify"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
@@ -27,6 +28,7 @@ type run struct {
 	plan     api.Plan
 	secrets  Secrets
 	observer Observer
+	budget   memory.Budget
 	// failed marks the tasks that have ended, and did not succeed.
 	failed map[string]bool
 
@@ -51,7 +53,10 @@ func Run(ctx context.Context, plan api.Plan, secrets Secrets, observer Observer)
 	if r.source, r.sourceErr = openSource(plan.Source, secrets.Source); r.sourceErr == nil {
 		defer r.source.Close()
 	}
-	r.warehouse, r.warehouseErr = openWarehouse(ctx, plan, secrets, toLoad)
+	if r.budget, r.warehouseErr = budgetFor(plan); r.warehouseErr == nil {
+		r.warehouse, r.warehouseErr = openWarehouse(ctx, plan, secrets, toLoad)
+	}
+	defer limitGo(r.budget)()
 	notifier := notify.New(plan, secrets.Notify)
 	report := func(result api.TaskResult) {
 		r.failed[result.Task] = result.Outcome != api.OutcomeSucceeded

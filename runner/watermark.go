@@ -40,6 +40,9 @@ func (s *syncing) mergeWindow(ctx context.Context, window *watermark.Window) (ap
 	if err != nil {
 		return api.TaskResult{}, err
 	}
+	if err := s.checkHashSetFits(s.task, int64(len(hashes))); err != nil {
+		return api.TaskResult{}, err
+	}
 	known := rowhash.NewSet(int64(len(hashes)))
 	if slices.ContainsFunc(hashes, func(hash rowhash.Hash) bool { return !known.Add(hash) }) {
 		return api.TaskResult{}, s.unsound()

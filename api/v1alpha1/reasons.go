@@ -82,6 +82,7 @@ const (
 	ReasonUpstreamUnreachable Reason = "UpstreamUnreachable"
 	ReasonKeyRejected         Reason = "KeyRejected"
 	ReasonValueRejected       Reason = "ValueRejected"
+	ReasonMemoryTooSmall      Reason = "MemoryTooSmall"
 	ReasonNoCandidateKey      Reason = "NoCandidateKey"
 	ReasonNotLoaded           Reason = "NotLoaded"
 )
@@ -90,7 +91,8 @@ const (
 func (r Reason) Retried() bool {
 	switch r {
 	case ReasonInvalidSpec, ReasonTargetConflict, ReasonAdoptRefused, ReasonShrinkRefused, ReasonSchemaRefused, ReasonAuditFailed,
-		ReasonKeyRejected, ReasonValueRejected, ReasonNoCandidateKey, ReasonNotLoaded, ReasonModelFailed, ReasonUpstreamNotFound, ReasonUpstreamUnreachable:
+		ReasonKeyRejected, ReasonValueRejected, ReasonNoCandidateKey, ReasonNotLoaded, ReasonModelFailed, ReasonUpstreamNotFound, ReasonUpstreamUnreachable,
+		ReasonMemoryTooSmall:
 		return false
 	default:
 		return true

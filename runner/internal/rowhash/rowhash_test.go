@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -72,4 +74,27 @@ func TestSetAgreesWithAMap(t *testing.T) {
 		}
 		require.ElementsMatch(t, unseen, slices.Collect(set.Unseen()))
 	}
+}
+
+func TestOneOfSeveralReadersSeesAHashFirst(t *testing.T) {
+	const rows, readers = 20_000, 4
+	hash := func(n uint64) rowhash.Hash { return rowhash.Hash{Hi: n * (math.MaxUint64 / rows), Lo: 1} }
+	set := rowhash.NewSet(rows)
+	for n := range uint64(rows) {
+		require.True(t, set.Add(hash(n)))
+	}
+	var firsts atomic.Int64
+	var group sync.WaitGroup
+	for range readers {
+		group.Go(func() {
+			for n := range uint64(rows) {
+				if known, again := set.See(hash(n)); known && !again {
+					firsts.Add(1)
+				}
+			}
+		})
+	}
+	group.Wait()
+	require.EqualValues(t, rows, firsts.Load())
+	require.Empty(t, slices.Collect(set.Unseen()))
 }

@@ -3,21 +3,28 @@ package rowhash
 import (
 	"iter"
 	"math/bits"
+	"sync/atomic"
 )
 
 // Set holds a target's hashes in one flat table, at about 20 bytes a row, and
-// remembers which of them a read has seen.
+// remembers which of them a read has seen. Once it is filled, several goroutines may use it at once.
 type Set struct {
 	slots []Hash
-	seen  []uint64
+	seen  []atomic.Uint64
 	room  int64
 }
 
 // NewSet returns a Set with room for that many hashes.
 func NewSet(rows int64) *Set {
-	size := rows + rows/4 + 1 // A free slot ends every probe.
-	return &Set{slots: make([]Hash, size), seen: make([]uint64, size/64+1), room: rows}
+	size := slotsFor(rows)
+	return &Set{slots: make([]Hash, size), seen: make([]atomic.Uint64, size/64+1), room: rows}
 }
+
+// slotsFor leaves some free, since a free slot ends every probe.
+func slotsFor(rows int64) int64 { return rows + rows/4 + 1 }
+
+// SetBytes returns the memory that a Set for that many hashes takes.
+func SetBytes(rows int64) int64 { return slotsFor(rows)*Size + slotsFor(rows)/8 }
 
 // find returns the slot that holds the hash, or the free one where it belongs.
 func (s *Set) find(hash Hash) (slot uint64, found bool) {
@@ -53,23 +60,21 @@ func (s *Set) See(hash Hash) (known, again bool) {
 	if !known {
 		return false, false
 	}
-	word, bit := &s.seen[slot/64], uint64(1)<<(slot%64)
-	again = *word&bit != 0
-	*word |= bit
-	return true, again
+	bit := uint64(1) << (slot % 64)
+	return true, s.seen[slot/64].Or(bit)&bit != 0
 }
 
 // Seen reports whether the Set has a hash, and it has been seen.
 func (s *Set) Seen(hash Hash) bool {
 	slot, known := s.find(hash)
-	return known && s.seen[slot/64]&(1<<(slot%64)) != 0
+	return known && s.seen[slot/64].Load()&(1<<(slot%64)) != 0
 }
 
 // Unseen yields the hashes that were never seen.
 func (s *Set) Unseen() iter.Seq[Hash] {
 	return func(yield func(Hash) bool) {
 		for slot, hash := range s.slots {
-			if s.seen[slot/64]&(1<<(slot%64)) == 0 && hash != (Hash{}) && !yield(hash) {
+			if s.seen[slot/64].Load()&(1<<(slot%64)) == 0 && hash != (Hash{}) && !yield(hash) {
 				return
 			}
 		}

@@ -1,0 +1,82 @@
+// Package memory finds how much memory the process may use, and divides it between Go, DuckDB and the hash set.
+package memory
+
+import (
+	"fmt"
+	"math"
+	"os"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// Variable names the environment variable that stands in for the control group's limit.
+const Variable = "VIEWSYNC_MEMORY_LIMIT"
+
+// MiB is the unit that limits are shown in.
+const MiB = 1 << 20
+
+const (
+	// program is what no setting governs: code, stacks, and what the allocators keep.
+	program = 64 * MiB
+	// goWork is for the batches on their way, and their garbage.
+	goWork = 64 * MiB
+	// leastDuckDB lets it load and compare ordinary rows, with the rest on disk.
+	leastDuckDB = 96 * MiB
+	// smallSet fits into goWork, and so is never refused.
+	smallSet = 4 * MiB
+)
+
+// Budget is a limit and its division.
+type Budget struct {
+	// Limit is in bytes. Zero is none.
+	Limit int64
+	// HasDuckDB says that the warehouse is in this process.
+	HasDuckDB bool
+}
+
+// FindLimit returns the limit in Variable, or else the lowest of the process's control group and its parents, or else zero.
+func FindLimit() (int64, error) {
+	if text := os.Getenv(Variable); text != "" {
+		quantity, err := resource.ParseQuantity(text)
+		if err != nil || quantity.Value() < MiB {
+			return 0, fmt.Errorf("%s is %q, which is no amount of memory: write it as 512Mi or 2Gi", Variable, text)
+		}
+		return quantity.Value(), nil
+	}
+	// Every error means that there is no limit to be read, as on systems without control groups.
+	if limit, err := memlimit.FromCgroup(); err == nil && limit <= math.MaxInt64 {
+		return int64(limit), nil
+	}
+	return 0, nil
+}
+
+// Needs returns the least limit, in whole MiB, under which a hash set of that many bytes fits.
+func (b Budget) Needs(set int64) int64 {
+	needed := program + goWork + set
+	if b.HasDuckDB {
+		needed += leastDuckDB
+	}
+	return (needed + MiB - 1) / MiB * MiB
+}
+
+// Fits reports whether a hash set of that many bytes leaves the rest of the run enough.
+func (b Budget) Fits(set int64) bool {
+	return b.Limit == 0 || set <= smallSet || b.Needs(set) <= b.Limit
+}
+
+// Go returns the soft limit for Go's memory, the hash set's included.
+func (b Budget) Go() int64 {
+	if b.Limit == 0 {
+		return math.MaxInt64
+	}
+	return max(b.Limit-program-b.DuckDB(), goWork)
+}
+
+// DuckDB returns the limit for DuckDB's memory, or zero if there is none.
+func (b Budget) DuckDB() int64 {
+	if b.Limit == 0 || !b.HasDuckDB {
+		return 0
+	}
+	return max((b.Limit-program-goWork)/2, leastDuckDB)
+}
