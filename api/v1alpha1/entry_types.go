@@ -140,6 +140,10 @@ type TaskSettings struct {
 	// +optional
 	Watermark Watermark `json:"watermark,omitzero"`
 
+	// partitions splits each read of the whole relation into ranges that are read side by side.
+	// +optional
+	Partitions Partitions `json:"partitions,omitzero"`
+
 	// schemaEvolution says what a run does when the source's columns have changed.
 	// +optional
 	SchemaEvolution SchemaEvolution `json:"schemaEvolution,omitzero"`

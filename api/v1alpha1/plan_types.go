@@ -16,6 +16,8 @@ type Plan struct {
 	Together    bool        `json:"together,omitempty"`
 	Source      Source      `json:"source,omitzero"`
 	Destination Destination `json:"destination"`
+	// RangesInPods says that something follows the run's Progress, and starts a pod for each range of a Delegation.
+	RangesInPods bool `json:"rangesInPods,omitempty"`
 	// Tasks has each model after its upstreams.
 	Tasks  []TaskPlan `json:"tasks"`
 	Notify *Notify    `json:"notify,omitempty"`
@@ -45,6 +47,8 @@ type TaskPlan struct {
 	// Watermark is set only in that mode, and History only if it is enabled.
 	Watermark Watermark    `json:"watermark,omitzero"`
 	History   *HistoryPlan `json:"history,omitempty"`
+	// Partitions is set only if its Count is above 1.
+	Partitions Partitions `json:"partitions,omitzero"`
 
 	MaxShrinkPercent int32    `json:"maxShrinkPercent"`
 	StrictValues     bool     `json:"strictValues,omitempty"`
@@ -154,4 +158,6 @@ type Progress struct {
 	RowsRead int64  `json:"rowsRead"`
 	// RowsExpected is the target's size before the run, or 0 if it has none.
 	RowsExpected int64 `json:"rowsExpected,omitempty"`
+	// Awaits is set while other pods are to read the task's ranges.
+	Awaits *Delegation `json:"awaits,omitempty"`
 }

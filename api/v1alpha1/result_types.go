@@ -46,6 +46,11 @@ type TaskResult struct {
 	// +optional
 	TargetRows int64 `json:"targetRows,omitempty"`
 
+	// ranges are those of a partitioned read, in order.
+	// +listType=atomic
+	// +optional
+	Ranges []RangeResult `json:"ranges,omitempty"`
+
 	// audits are how the rules came out, whether or not the run published.
 	// +listType=atomic
 	// +optional

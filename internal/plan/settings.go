@@ -33,6 +33,7 @@ func taskPlan(pipeline *api.Pipeline, viewTask *api.ViewTask) api.TaskPlan {
 		SchemaEvolution:  evolutionPlan(entry.SchemaEvolution, defaults.SchemaEvolution),
 		Audits:           ptr.Deref(cmp.Or(entry.Audits, defaults.Audits), nil),
 		History:          historyPlan(entry.History, defaults.History),
+		Partitions:       partitionsPlan(entry.Partitions, defaults.Partitions),
 		MaxShrinkPercent: ptr.Deref(cmp.Or(entry.MaxShrinkPercent, defaults.MaxShrinkPercent), defaultMaxShrinkPercent),
 		StrictValues:     ptr.Deref(cmp.Or(entry.StrictValues, defaults.StrictValues), false),
 		Timeout:          cmp.Or(entry.Timeout, defaults.Timeout),
@@ -56,6 +57,18 @@ func keyPlan(own, defaults api.KeySettings) api.KeyPlan {
 		Promotion:  cmp.Or(own.Promotion, defaults.Promotion, api.PromotionAutomatic),
 		PreCheck:   ptr.Deref(cmp.Or(own.PreCheck, defaults.PreCheck), true),
 		OnRejected: cmp.Or(own.OnRejected, defaults.OnRejected, api.OnRejectedFull),
+	}
+}
+
+// partitionsPlan keeps a task's own column that has no count, for specProblem to find.
+func partitionsPlan(own, defaults api.Partitions) api.Partitions {
+	switch count := cmp.Or(own.Count, defaults.Count); count {
+	case 0:
+		return own
+	case 1:
+		return api.Partitions{}
+	default:
+		return api.Partitions{Count: count, Column: cmp.Or(own.Column, defaults.Column)}
 	}
 }
 
@@ -99,6 +112,9 @@ func specProblem(pipeline *api.Pipeline, task api.TaskPlan) *Problem {
 	}
 	if task.Mode == api.ModeWatermark && task.Watermark.Column == "" {
 		return problemf(api.ReasonInvalidSpec, "%s has mode Watermark and no watermark.column: name the column that rises with each change", task.Relation)
+	}
+	if task.Partitions.Count == 0 && task.Partitions.Column != "" {
+		return problemf(api.ReasonInvalidSpec, "%s has partitions.column and no partitions.count: say how many ranges to read at once", task.Relation)
 	}
 	return nil
 }

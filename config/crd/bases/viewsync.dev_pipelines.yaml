@@ -289,6 +289,27 @@ spec:
                     - RowHash
                     - Watermark
                     type: string
+                  partitions:
+                    description: partitions splits each read of the whole relation
+                      into ranges that are read side by side.
+                    properties:
+                      column:
+                        description: |-
+                          column is the whole-number, date or timestamp column whose values are divided.
+                          It defaults to such a column of the key.
+                        maxLength: 255
+                        minLength: 1
+                        pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+                        type: string
+                      count:
+                        description: |-
+                          count is how many ranges to read at once: pods for Snowflake in a cluster,
+                          and otherwise connections of one process. 1 turns a default off.
+                        format: int32
+                        maximum: 32
+                        minimum: 1
+                        type: integer
+                    type: object
                   resources:
                     description: |-
                       resources replace the runner's CPU and memory, amount by amount. Tasks that
@@ -1795,6 +1816,27 @@ spec:
                       maxLength: 520
                       minLength: 1
                       type: string
+                    partitions:
+                      description: partitions splits each read of the whole relation
+                        into ranges that are read side by side.
+                      properties:
+                        column:
+                          description: |-
+                            column is the whole-number, date or timestamp column whose values are divided.
+                            It defaults to such a column of the key.
+                          maxLength: 255
+                          minLength: 1
+                          pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+                          type: string
+                        count:
+                          description: |-
+                            count is how many ranges to read at once: pods for Snowflake in a cluster,
+                            and otherwise connections of one process. 1 turns a default off.
+                          format: int32
+                          maximum: 32
+                          minimum: 1
+                          type: integer
+                      type: object
                     resources:
                       description: |-
                         resources replace the runner's CPU and memory, amount by amount. Tasks that
@@ -2255,6 +2297,27 @@ spec:
                       maxLength: 520
                       minLength: 1
                       type: string
+                    partitions:
+                      description: partitions splits each read of the whole relation
+                        into ranges that are read side by side.
+                      properties:
+                        column:
+                          description: |-
+                            column is the whole-number, date or timestamp column whose values are divided.
+                            It defaults to such a column of the key.
+                          maxLength: 255
+                          minLength: 1
+                          pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+                          type: string
+                        count:
+                          description: |-
+                            count is how many ranges to read at once: pods for Snowflake in a cluster,
+                            and otherwise connections of one process. 1 turns a default off.
+                          format: int32
+                          maximum: 32
+                          minimum: 1
+                          type: integer
+                      type: object
                     resources:
                       description: |-
                         resources replace the runner's CPU and memory, amount by amount. Tasks that

@@ -435,6 +435,29 @@ spec:
                       - Cancelled
                       - Superseded
                       type: string
+                    ranges:
+                      description: ranges are those of a partitioned read, in order.
+                      items:
+                        description: RangeResult is one range of a partitioned read.
+                        properties:
+                          from:
+                            description: from is the range's lowest value. The first
+                              range has none, and takes the NULLs.
+                            type: string
+                          hashes:
+                            description: hashes is how many of the target's row hashes
+                              its pod held.
+                            format: int64
+                            type: integer
+                          read:
+                            description: read is how many rows it had.
+                            format: int64
+                            type: integer
+                        required:
+                        - read
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                     reason:
                       description: reason names the cause, if the task did not succeed.
                       type: string

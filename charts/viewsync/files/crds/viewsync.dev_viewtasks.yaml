@@ -371,6 +371,27 @@ spec:
                 maxLength: 520
                 minLength: 1
                 type: string
+              partitions:
+                description: partitions splits each read of the whole relation into
+                  ranges that are read side by side.
+                properties:
+                  column:
+                    description: |-
+                      column is the whole-number, date or timestamp column whose values are divided.
+                      It defaults to such a column of the key.
+                    maxLength: 255
+                    minLength: 1
+                    pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+                    type: string
+                  count:
+                    description: |-
+                      count is how many ranges to read at once: pods for Snowflake in a cluster,
+                      and otherwise connections of one process. 1 turns a default off.
+                    format: int32
+                    maximum: 32
+                    minimum: 1
+                    type: integer
+                type: object
               pipeline:
                 description: |-
                   pipeline is the Pipeline, in the same namespace, that gives the source,
