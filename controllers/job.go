@@ -38,6 +38,7 @@ func runChild(run *api.SyncRun) metav1.ObjectMeta {
 // planConfigMap pins a run's plan, so that later edits do not change running work.
 func planConfigMap(run *api.SyncRun, todo work) (*corev1.ConfigMap, error) {
 	pinned := plan.ForRun(todo.pipeline, string(run.UID), run.Spec, todo.tasks)
+	pinned.RangesInPods = pinned.Destination.Snowflake != nil
 	if duckdb := pinned.Destination.DuckDB; duckdb != nil {
 		duckdb.Path = plan.PathInClaim(duckdb)
 	}
@@ -53,13 +54,15 @@ func newJob(run *api.SyncRun, todo work, image string) *batchv1.Job {
 	if publish := todo.pipeline.Spec.Publish; publish == api.PublishTogether {
 		own[publishAnnotation] = string(publish)
 	}
+	podLabels := labels.Merge(runner.PodLabels, meta.Labels)
+	delete(podLabels, api.RangesLabel)
 	return &batchv1.Job{ObjectMeta: meta, Spec: batchv1.JobSpec{
 		BackoffLimit:          new(int32(0)),
 		PodReplacementPolicy:  new(batchv1.Failed),
 		ActiveDeadlineSeconds: new(int64(deadline.Seconds())),
 		Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{
-				Labels:      labels.Merge(runner.PodLabels, meta.Labels),
+				Labels:      podLabels,
 				Annotations: labels.Merge(runner.PodAnnotations, own),
 			},
 			Spec: podSpec(run, todo, image),

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/report"
@@ -30,6 +31,8 @@ type observation struct {
 	log     report.Log
 	logErr  error
 	warning string
+	// ranges counts while the run waits for some.
+	ranges ranges
 	// since is when this manager began to look.
 	since time.Time
 }
@@ -45,8 +48,7 @@ func decideRunning(run *api.SyncRun, seen observation, now time.Time) {
 	run.Status.Job = jobName(run)
 	addResults(run, seen.log.Results...)
 
-	stopping := meta.FindStatusCondition(run.Status.Conditions, api.ConditionStopping)
-	switch {
+	switch stopping := stopping(run); {
 	case seen.exit() != nil:
 		concludeFromExit(run, seen, now)
 	case stopping != nil && (seen.job == nil && seen.pod == nil || now.Sub(stopping.LastTransitionTime.Time) > stopGrace):
@@ -63,7 +65,7 @@ func decideRunning(run *api.SyncRun, seen observation, now time.Time) {
 	case seen.jobEnd() != nil:
 		concludeUnreported(run, seen, seen.podEnd())
 	case seen.started():
-		setPhase(run, api.PhaseRunning, api.ReasonWorking, progressText(run, seen.log.Latest))
+		decideWorking(run, seen, now)
 	case run.Status.Reason == api.ReasonWorking: // The pod is gone, and the Job is about to say so.
 	case now.After(run.Status.StartDeadline.Time):
 		stop(run, api.ReasonStartTimeout, fmt.Sprintf("the runner's pod did not start within runner.startTimeout (%s): "+
@@ -71,6 +73,19 @@ func decideRunning(run *api.SyncRun, seen observation, now time.Time) {
 	case seen.obstacle() != "":
 		setPhase(run, api.PhaseRunning, api.ReasonStarting, waitingForPod+": "+seen.obstacle())
 	}
+}
+
+func decideWorking(run *api.SyncRun, seen observation, now time.Time) {
+	if problem := seen.ranges.problem(run.Status.StartDeadline.Sub(run.Status.StartTime.Time), now); problem != "" {
+		stop(run, api.ReasonRangeFailed, fmt.Sprintf("%s could not be read: %s", seen.log.Latest.Task, problem))
+		return
+	}
+	setPhase(run, api.PhaseRunning, api.ReasonWorking, progressText(run, seen.log.Latest)+seen.ranges.progress())
+}
+
+// stopping returns why a run is being stopped, or nil.
+func stopping(run *api.SyncRun) *metav1.Condition {
+	return meta.FindStatusCondition(run.Status.Conditions, api.ConditionStopping)
 }
 
 func settledLater(run *api.SyncRun) string {
@@ -115,8 +130,7 @@ func concludeFromExit(run *api.SyncRun, seen observation, now time.Time) {
 
 // concludeUnreported ends a run, with a result for each task that the runner gave none.
 func concludeUnreported(run *api.SyncRun, seen observation, cause string) {
-	stopping := meta.FindStatusCondition(run.Status.Conditions, api.ConditionStopping)
-	switch {
+	switch stopping := stopping(run); {
 	case run.Spec.Cancel:
 		fillResults(run, api.OutcomeCancelled, api.ReasonCancelled, "the run was cancelled"+settledLater(run))
 	case stopping != nil:
@@ -154,6 +168,15 @@ func (o *observation) together() bool {
 }
 
 func (o *observation) started() bool { return o.runner().Running != nil || o.exit() != nil }
+
+// awaits returns the ranges that the runner is waiting for, if any.
+func (o *observation) awaits() *api.Delegation {
+	// A log that was read only in part may show a wait that is over.
+	if o.job == nil || o.runner().Running == nil || o.logErr != nil || o.log.Latest == nil {
+		return nil
+	}
+	return o.log.Latest.Awaits
+}
 
 // jobEnd counts FailureTarget, since Failed waits for the pod to stop.
 func (o *observation) jobEnd() *batchv1.JobCondition {

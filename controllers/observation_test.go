@@ -138,7 +138,7 @@ func TestDecideRunning(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := &api.SyncRun{Spec: api.SyncRunSpec{Cancel: tc.cancel}, Status: api.SyncRunStatus{
-				Phase: api.PhaseRunning, Reason: api.ReasonStarting, Job: "job", StartDeadline: new(metav1.NewTime(time.Now().Add(10 * time.Minute))),
+				Phase: api.PhaseRunning, Reason: api.ReasonStarting, Job: "job", StartTime: new(metav1.Now()), StartDeadline: new(metav1.NewTime(time.Now().Add(10 * time.Minute))),
 				Tasks: []api.PinnedTask{{Name: "a"}, {Name: "b"}, {Name: "c"}},
 			}}
 			for _, seen := range tc.seen {

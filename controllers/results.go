@@ -14,6 +14,8 @@ const (
 	// textBudget is how much text a run's results may hold in all, well within what etcd takes.
 	textBudget = 400 << 10
 	minText    = 64
+	// rangeBytes is the most that an api.RangeResult takes.
+	rangeBytes = 80
 )
 
 // addResults adds the results of tasks that have none yet.
@@ -25,6 +27,9 @@ func addResults(run *api.SyncRun, results ...api.TaskResult) {
 		}
 		if result.Outcome == api.OutcomeCancelled && !run.Spec.Cancel {
 			// The runner cannot tell a cancel from an eviction. This was none, so it is retried.
+			if why := stopping(run); why != nil && why.Reason == string(api.ReasonRangeFailed) {
+				result.Reason, result.Message = api.ReasonRangeFailed, why.Message
+			}
 			result = asFailure(result)
 		}
 		run.Status.Results = append(run.Status.Results, fitted(result, textBudget/len(run.Status.Tasks)))
@@ -66,6 +71,9 @@ func asFailure(result api.TaskResult) api.TaskResult {
 func fitted(result api.TaskResult, share int) api.TaskResult {
 	result = *result.DeepCopy()
 	share -= fitDerivation(&result.Derivation, share*3/4)
+	if share -= len(result.Ranges) * rangeBytes; share < 0 {
+		result.Ranges = nil
+	}
 	texts := []*string{&result.Message, &result.Explanation}
 	for i := range result.Events {
 		texts = append(texts, &result.Events[i].Message)

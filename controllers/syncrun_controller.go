@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -112,19 +113,31 @@ func setPhase(run *api.SyncRun, phase api.Phase, reason api.Reason, message stri
 	run.Status.Phase, run.Status.Reason, run.Status.Message = phase, reason, message
 }
 
-// tidy ends a Job that an injected sidecar keeps alive after the runner has left.
+// tidy ends the ranges that a failed run has left at work, and a Job that an injected sidecar keeps alive after the runner has left.
 func (r *syncRunReconciler) tidy(ctx context.Context, run *api.SyncRun) (ctrl.Result, error) {
 	if err := r.record(ctx, run.DeepCopy(), run); err != nil || run.Status.Job == "" {
 		return ctrl.Result{}, err
 	}
-	var job batchv1.Job
-	if err := r.Get(ctx, request(run.Namespace, run.Status.Job).NamespacedName, &job); err != nil || job.Status.Active == 0 {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
+	deadline := run.Status.CompletionTime.Add(stopGrace)
+	overdue := time.Now().After(deadline)
+	if err := r.stopJobs(ctx, run, func(job *batchv1.Job) bool {
+		return overdue && job.Status.Active > 0 || abandoned(job, run, nil)
+	}); err != nil || overdue {
+		return ctrl.Result{}, err
 	}
-	if at := run.Status.CompletionTime.Add(stopGrace); time.Now().Before(at) {
-		return requeueAt(at), nil
+	return requeueAt(deadline), nil
+}
+
+// stopJobs deletes those of a run's Jobs that are unwanted.
+func (r *syncRunReconciler) stopJobs(ctx context.Context, run *api.SyncRun, unwanted func(*batchv1.Job) bool) error {
+	var jobs batchv1.JobList
+	err := r.List(ctx, &jobs, client.InNamespace(run.Namespace), client.MatchingLabels{api.RunUIDLabel: string(run.UID)})
+	for i := range jobs.Items {
+		if job := &jobs.Items[i]; unwanted(job) {
+			err = errors.Join(err, r.deleteJob(ctx, job))
+		}
 	}
-	return ctrl.Result{}, r.deleteJob(ctx, &job)
+	return err
 }
 
 func (r *syncRunReconciler) deleteJob(ctx context.Context, job *batchv1.Job) error {

@@ -11,7 +11,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,10 +36,13 @@ func (r *syncRunReconciler) follow(ctx context.Context, run *api.SyncRun) (ctrl.
 	if err := r.record(ctx, before, run); err != nil || run.Status.Phase != api.PhaseRunning {
 		return ctrl.Result{}, err
 	}
-	if meta.IsStatusConditionTrue(run.Status.Conditions, api.ConditionStopping) {
+	if stopping(run) != nil {
 		if err := r.deleteJob(ctx, seen.job); err != nil {
 			return ctrl.Result{}, err
 		}
+	}
+	if err := r.stopJobs(ctx, run, func(job *batchv1.Job) bool { return abandoned(job, run, seen.ranges.job) }); err != nil {
+		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: progressPoll}, nil
 }
@@ -60,6 +62,9 @@ func (r *syncRunReconciler) observe(ctx context.Context, run *api.SyncRun) (seen
 	} else if seen.job != nil {
 		seen.warning, err = r.lastWarning(ctx, seen)
 	}
+	if seen.awaits() != nil && stopping(run) == nil && !run.Spec.Cancel {
+		seen.ranges, err = r.keepRanges(ctx, run, seen)
+	}
 	return seen, err
 }
 
@@ -73,12 +78,36 @@ func (o *observation) read(ctx context.Context, reader client.Reader, run *api.S
 	}
 	var pods corev1.PodList
 	err = reader.List(ctx, &pods, client.InNamespace(run.Namespace), client.MatchingLabels{api.RunUIDLabel: string(run.UID)})
-	if len(pods.Items) > 0 { // Kubernetes may, rarely, start a Job's pod twice.
-		o.pod = new(slices.MaxFunc(pods.Items, func(a, b corev1.Pod) int {
-			return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-		}))
+	own := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Labels[api.RangesLabel] != "" })
+	if len(own) > 0 { // Kubernetes may, rarely, start a Job's pod twice.
+		o.pod = newest(own)
 	}
 	return err
+}
+
+func newest(pods []corev1.Pod) *corev1.Pod {
+	return new(slices.MaxFunc(pods, func(a, b corev1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	}))
+}
+
+// keepRanges sees to it that the ranges which a run waits for have a Job. Unlike the run's own, it may be created again.
+func (r *syncRunReconciler) keepRanges(ctx context.Context, run *api.SyncRun, own observation) (seen ranges, err error) {
+	wanted, job := newRangesJob(run, own.job, own.log.Latest), &batchv1.Job{}
+	if err = r.Get(ctx, client.ObjectKeyFromObject(wanted), job); apierrors.IsNotFound(err) {
+		if err = r.Create(ctx, wanted); refused(err) {
+			return ranges{refusal: err}, nil
+		}
+		return ranges{}, client.IgnoreAlreadyExists(err)
+	}
+	var pods corev1.PodList
+	if err == nil {
+		err = r.List(ctx, &pods, client.InNamespace(run.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
+	}
+	if seen = (ranges{job: job, pods: pods.Items}); err == nil && !seen.atWork() {
+		seen.warning, err = r.lastWarning(ctx, observation{job: job})
+	}
+	return seen, err
 }
 
 func (r *syncRunReconciler) readLog(ctx context.Context, pod *corev1.Pod) (report.Log, error) {

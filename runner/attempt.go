@@ -34,7 +34,10 @@ type attempt struct {
 	// audits are the results of the last try at publishing.
 	audits   []api.AuditResult
 	rowsRead int64
-	log      changeLog
+	// ranges are those of the last read, and awaits is set while other pods are at them.
+	ranges []api.RangeResult
+	awaits *api.Delegation
+	log    changeLog
 	// staged is the publication of a sync that waits for the others of its group.
 	staged *warehouse.Publication
 	// redefined says that a model has been given a new definition, which no failure takes back.
@@ -134,7 +137,7 @@ func (a *attempt) cleanUp(ctx context.Context) {
 }
 
 func (a *attempt) step(step api.Step) {
-	a.observer.Progress(api.Progress{Task: a.task.Name, Step: step, RowsRead: a.rowsRead, RowsExpected: a.rowsBefore()})
+	a.observer.Progress(api.Progress{Task: a.task.Name, Step: step, RowsRead: a.rowsRead, RowsExpected: a.rowsBefore(), Awaits: a.awaits})
 }
 
 func (a *attempt) rowsBefore() int64 {

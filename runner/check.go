@@ -12,6 +12,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/audit"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/partition"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
@@ -248,7 +249,7 @@ func (c *checker) checkTarget(ctx context.Context, task api.TaskPlan, owner ware
 	return nil
 }
 
-// checkColumnsNamed holds the audits and the watermark against the columns. It runs no query, since one may read every row.
+// checkColumnsNamed holds the audits, the partitions and the watermark against the columns. It runs no query, since one may read every row.
 func (c *checker) checkColumnsNamed(task api.TaskPlan, columns schema.Columns) error {
 	auditor, err := audit.New(task, columns)
 	if err != nil {
@@ -257,7 +258,7 @@ func (c *checker) checkColumnsNamed(task api.TaskPlan, columns schema.Columns) e
 	for _, message := range auditor.Broken() {
 		c.add(task.Name, Warned, "%s", message)
 	}
-	if task.Mode == api.ModeWatermark {
+	if _, err = partition.Candidates(task, columns, nil); err == nil && task.Mode == api.ModeWatermark {
 		_, err = watermark.Settle(task, columns)
 	}
 	return err

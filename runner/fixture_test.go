@@ -55,6 +55,8 @@ type fixture struct {
 	destinationSecret map[string][]byte
 	// during is called at each progress report of the next run.
 	during func(api.Progress)
+	// pods, if it is set, is given each range that a run leaves to another pod, and what runs such a pod.
+	pods func(index int, pod rangePod)
 }
 
 func newFixture(t *testing.T, setUp string) *fixture {
@@ -193,6 +195,9 @@ func (f *fixture) runPlan(ctx context.Context, plan api.Plan) []api.TaskResult {
 	f.t.Helper()
 	observer := &recorder{during: f.during}
 	f.during = nil
+	if plan.RangesInPods = f.pods != nil && f.snowflake != nil; plan.RangesInPods {
+		observer.during = f.startingPods(plan, observer.during)
+	}
 	require.NoError(f.t, runner.Run(ctx, plan, f.secrets(), observer))
 	require.Len(f.t, observer.results, len(plan.Tasks))
 	return observer.results

@@ -1,15 +1,14 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
-	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
@@ -17,87 +16,94 @@ import (
 // errReload turns a RowHash run into a Full one, in the same snapshot.
 var errReload = errors.New("the target has to be loaded Full")
 
+// errUnsound says that a hash of the target was NULL or repeated.
+var errUnsound = errors.New("the target's hashes cannot be relied on")
+
 // merge writes only the rows that changed.
 func (s *syncing) merge(ctx context.Context) (api.TaskResult, error) {
+	window := s.window()
+	if window == nil || s.detour.diverged || !s.at.Before(s.reconcileTime(s.next.Mark)) {
+		return s.mergeAll(ctx, s.preCheck)
+	}
 	if err := s.preCheck(ctx); err != nil {
 		return api.TaskResult{}, err
 	}
-	if window := s.window(); window != nil && !s.detour.diverged && s.at.Before(s.reconcileTime(s.next.Mark)) {
-		if result, err := s.mergeWindow(ctx, window); !errors.Is(err, errDiverged) {
-			return result, err
-		}
-		if err := s.target.CleanUp(ctx); err != nil {
-			return api.TaskResult{}, err
-		}
+	if result, err := s.mergeWindow(ctx, window); !errors.Is(err, errDiverged) {
+		return result, err
 	}
-	known, err := s.soundHashes(ctx)
+	if err := s.target.CleanUp(ctx); err != nil {
+		return api.TaskResult{}, err
+	}
+	return s.mergeAll(ctx, func(context.Context) error { return nil })
+}
+
+// mergeAll reads every row, after the PreCheck if that is still to do.
+func (s *syncing) mergeAll(ctx context.Context, preCheck func(context.Context) error) (api.TaskResult, error) {
+	if err := s.divide(ctx); err != nil {
+		return api.TaskResult{}, err
+	}
+	compare := s.compareHere
+	if s.delegator() != nil {
+		compare = s.compareInPods
+	}
+	read, err := compare(ctx, preCheck)
 	if err != nil {
 		return api.TaskResult{}, err
 	}
-	read, err := s.read(ctx, known, nil)
+	return s.publishMerge(ctx, read)
+}
+
+// compareHere loads the target's hashes while the source is busy with the PreCheck.
+func (s *syncing) compareHere(ctx context.Context, preCheck func(context.Context) error) (read readResult, err error) {
+	rows := s.rowsBefore()
+	if err := s.checkHashSetFits(s.task, rows); err != nil {
+		return read, err
+	}
+	var known *rowhash.Set
+	loaded := make(chan error)
+	go func() {
+		var err error
+		known, err = loadHashes(rows, func(each func(rowhash.Hash) bool) error { return s.target.Hashes(ctx, each) })
+		loaded <- err
+	}()
+	err = preCheck(ctx)
+	loadErr := <-loaded
+	if err == nil {
+		err = s.verifyNewKey(ctx)
+	}
+	if err = cmp.Or(err, loadErr); errors.Is(err, errUnsound) {
+		return read, s.unsound()
+	}
+	if err == nil {
+		read, err = s.read(ctx, known, nil)
+	}
 	if err != nil {
-		return api.TaskResult{}, err
+		return read, err
 	}
 
 	s.step(api.StepCheck)
-	if err := s.guardShrink(); err != nil {
-		return api.TaskResult{}, err
+	if err = s.guardShrink(); err == nil {
+		read.removals, err = stageRemovals(ctx, s.target, slices.Collect(known.Unseen()))
 	}
-	return s.publishMerge(ctx, read, slices.Collect(known.Unseen()))
+	return read, err
 }
 
-func (s *syncing) preCheck(ctx context.Context) error {
-	if s.choice.Trusted || !s.task.Key.PreCheck {
-		return nil
+func (s *syncing) compareInPods(ctx context.Context, preCheck func(context.Context) error) (read readResult, err error) {
+	if err = preCheck(ctx); err == nil {
+		err = s.verifyNewKey(ctx)
 	}
-	if s.detour.preCheck != "" {
-		s.tellOfSkip(s.detour.preCheck)
-		return nil
+	if err == nil {
+		read, err = s.readInPods(ctx, warehouse.WriteMerge)
 	}
-	s.step(api.StepPreCheck)
-	counts, err := s.snapshot.Count(ctx, s.choice.Columns)
-	switch {
-	case err == nil && counts.Holds():
-		return nil
-	case err == nil:
-		return s.downgrade(preCheck, counts)
-	case ctx.Err() != nil || aboutTheView(err):
-		return err
-	case s.plan.Together: // A new snapshot has to be one for all.
-		s.detour.preCheck = err.Error()
-		return errDetour
+	if err != nil {
+		return read, err
 	}
-	s.tellOfSkip(err.Error())
-	return s.reopen(ctx)
-}
-
-func (s *syncing) tellOfSkip(cause string) {
-	s.warn(api.ReasonPreCheckSkipped, "[PreCheck] Merge key %s was checked after the read instead: %v", s.choice.Key, cause)
+	s.step(api.StepCheck)
+	return read, s.guardShrink()
 }
 
 func (s *syncing) tellOfMiscount(cause string) {
 	s.warn(api.ReasonTargetReloaded, "loaded Full, because after a merge %v", cause)
-}
-
-// aboutTheView reports whether the read would fail as the PreCheck did. A key column that
-// went after it was described makes the snapshot stale, and the next try rejects the key.
-func aboutTheView(err error) bool {
-	return errors.Is(err, source.ErrStale) ||
-		slices.Contains([]api.Reason{api.ReasonViewBroken, api.ReasonRelationNotFound, api.ReasonPermissionDenied}, fault.Reason(err))
-}
-
-// reopen replaces a snapshot whose transaction or connection a failed query may have ended.
-func (s *syncing) reopen(ctx context.Context) error {
-	s.snapshot.Close()
-	snapshot, err := s.source.Open(ctx, s.relation, s.task.Where)
-	if err != nil {
-		return err
-	}
-	described := s.snapshot.Columns()
-	if s.snapshot = snapshot; !slices.Equal(described, snapshot.Columns()) {
-		return source.ColumnsChanged(s.relation)
-	}
-	return nil
 }
 
 // downgrade rejects the key and asks for a reload, unless the task is to fail instead.
@@ -108,31 +114,37 @@ func (s *syncing) downgrade(check string, counts key.Counts) error {
 	return errReload
 }
 
-// soundHashes returns the target's hashes, if they and the key can be relied on.
-func (s *syncing) soundHashes(ctx context.Context) (*rowhash.Set, error) {
-	if !s.choice.Key.Equal(s.next.Keys.InUse) {
-		counts, err := s.target.Published().Count(ctx, s.choice.Columns)
-		if err != nil {
-			return nil, err
-		}
-		if !counts.Holds() {
-			s.tell(api.ReasonTargetReloaded, "loaded Full, because the new key %s did not hold on the table's rows: %s", s.choice.Key, counts)
-			return nil, errReload
-		}
+// verifyNewKey holds a key that the target has not had against its rows.
+func (s *syncing) verifyNewKey(ctx context.Context) error {
+	if s.choice.Key.Equal(s.next.Keys.InUse) {
+		return nil
 	}
+	counts, err := s.target.Published().Count(ctx, s.choice.Columns)
+	if err != nil || counts.Holds() {
+		return err
+	}
+	s.tell(api.ReasonTargetReloaded, "loaded Full, because the new key %s did not hold on the table's rows: %s", s.choice.Key, counts)
+	return errReload
+}
 
-	if err := s.checkHashSetFits(s.task, s.rowsBefore()); err != nil {
-		return nil, err
-	}
-	known, sound := rowhash.NewSet(s.rowsBefore()), true
-	err := s.target.Hashes(ctx, func(hash rowhash.Hash) bool {
+// loadHashes returns the set of the hashes that pass gives, which are those of so many rows.
+func loadHashes(rows int64, pass func(each func(rowhash.Hash) bool) error) (*rowhash.Set, error) {
+	known, sound := rowhash.NewSet(rows), true
+	err := pass(func(hash rowhash.Hash) bool {
 		sound = known.Add(hash)
 		return sound
 	})
 	if err == nil && !sound {
-		err = s.unsound()
+		err = errUnsound
 	}
 	return known, err
+}
+
+func stageRemovals(ctx context.Context, into warehouse.Stager, hashes []rowhash.Hash) (count int64, err error) {
+	if len(hashes) > 0 {
+		err = into.StageRemovals(ctx, hashes)
+	}
+	return int64(len(hashes)), err
 }
 
 func (s *syncing) unsound() error {
@@ -143,8 +155,8 @@ func (s *syncing) unsound() error {
 // postCheck judges the key on the rows really read, by their landed values, and
 // returns how many of the staged rows replace one with the same key.
 func (s *syncing) postCheck(ctx context.Context, read readResult) (updated int64, err error) {
-	counts := key.Counts{Rows: s.rowsRead, Distinct: s.rowsRead - read.repeats}
-	if read.staged > 0 {
+	counts := key.Counts{Rows: s.rowsRead, Distinct: s.rowsRead - read.Repeats}
+	if read.Staged > 0 {
 		staged, err := s.target.Staged().Count(ctx, s.choice.Columns)
 		if err != nil {
 			return 0, err
@@ -163,18 +175,13 @@ func (s *syncing) postCheck(ctx context.Context, read readResult) (updated int64
 	return updated, nil
 }
 
-// publishMerge checks the key, and puts the staged rows in the place of those with these hashes.
-func (s *syncing) publishMerge(ctx context.Context, read readResult, removals []rowhash.Hash) (api.TaskResult, error) {
-	if len(removals) > 0 {
-		if err := s.target.StageRemovals(ctx, removals); err != nil {
-			return api.TaskResult{}, err
-		}
-	}
+// publishMerge checks the key, and puts the staged rows in the place of those marked for removal.
+func (s *syncing) publishMerge(ctx context.Context, read readResult) (api.TaskResult, error) {
 	updated, err := s.postCheck(ctx, read)
 	if err != nil {
 		return api.TaskResult{}, err
 	}
-	rows := api.RowCounts{Read: s.rowsRead, Inserted: read.staged - updated, Updated: updated, Deleted: int64(len(removals)) - updated}
+	rows := api.RowCounts{Read: s.rowsRead, Inserted: read.Staged - updated, Updated: updated, Deleted: read.removals - updated}
 	mode, publication := api.ModeRowHash, warehouse.Publication{Write: warehouse.WriteNothing, Rows: s.rowsRead}
 	events, next := s.events, s.next
 	if rows.Written() > 0 {
@@ -186,12 +193,12 @@ func (s *syncing) publishMerge(ctx context.Context, read readResult, removals []
 	if read.window != nil {
 		mode, publication.Rows = api.ModeWatermark, s.rowsBefore()+rows.Inserted-rows.Deleted
 	} else if s.window() != nil {
-		s.tellOfMissed(read.outside, rows.Deleted)
+		s.tellOfMissed(read.Outside, rows.Deleted)
 	}
 	s.use(s.choice.Key, s.choice.Origin)
 	s.tellOf(read)
 	s.moveMark(read)
-	s.weighEvidence(read.witness.AfterMerge(rows.Written(), rows.Deleted), "it has missed a change. "+watermark.Cure)
+	s.weighEvidence(read.Witness.AfterMerge(rows.Written(), rows.Deleted), "it has missed a change. "+watermark.Cure)
 
 	result, err := s.publishRows(ctx, publication, mode, rows)
 	if err != nil && !errors.Is(err, errStaged) {

@@ -23,7 +23,7 @@ var (
 
 // TestAnyHistory plays random histories. After every run the target has to equal the
 // rows that the view returned in the run's snapshot, and the counts have to be exact.
-// With odd seeds the row history has to give back every earlier run's rows; with even ones the target is edited by hand.
+// Some runs read in ranges. With odd seeds the row history has to give back every earlier run's rows; with even ones the target is edited by hand.
 func TestAnyHistory(t *testing.T) {
 	t.Parallel()
 	t.Run("PostgreSQL", func(t *testing.T) {
@@ -67,6 +67,9 @@ func playHistories(t *testing.T, newFixture fixtureMaker, dialect historySQL, co
 				CREATE VIEW v AS SELECT * FROM t`)}
 			settings := &h.pipeline.Spec.Views[0].TaskSettings
 			settings.Audits = &[]api.Audit{{Sum: "id"}, {CountDistinct: "part"}, {Max: "note", Severity: api.SeverityWarn}}
+			if seed%4 >= 2 { // Without it, the ranges' pods take the figures.
+				*settings.Audits = slices.Delete(*settings.Audits, 1, 2)
+			}
 			if seed%2 == 1 {
 				settings.History = &api.History{}
 			}
@@ -80,7 +83,7 @@ func playHistories(t *testing.T, newFixture fixtureMaker, dialect historySQL, co
 	}
 	// A test that only ever loaded Full would pass too.
 	t.Log(seen)
-	for _, path := range []string{"RowHash with writes", "[PreCheck]", "[PostCheck]", "Promoted", "TargetReloaded",
+	for _, path := range []string{"RowHash with writes", "[PreCheck]", "[PostCheck]", "Promoted", "TargetReloaded", "Full in ranges", "RowHash in ranges",
 		"added", "kept", "dropped", "widened", "retyped", "SchemaRefused"} {
 		require.Positive(t, seen[path], "no run took the path %q", path)
 	}
@@ -133,6 +136,7 @@ func (h *history) step() {
 		h.target = h.targetRows()
 	}
 
+	h.pipeline.Spec.Views[0].Partitions = pick(h, api.Partitions{}, api.Partitions{}, api.Partitions{Count: 2}, api.Partitions{Count: 3, Column: "id"})
 	evolution := &h.pipeline.Spec.Views[0].SchemaEvolution
 	evolution.Removed, evolution.Retyped = pick(h, api.OnRemovedKeep, api.OnRemovedKeep, api.OnRemovedDrop), api.OnRetypedWiden
 	action := pick(h, api.ActionSync, api.ActionSync, api.ActionSync, api.ActionSync, api.ActionSync, api.ActionFull)
@@ -170,8 +174,17 @@ func (h *history) runWhileChanging(action api.Action) (read []row, result api.Ta
 			read, unsettled = h.sourceRows(), h.mysql != nil
 		case unsettled:
 			unsettled = false
+		case h.mysql != nil && h.pipeline.Spec.Views[0].Partitions.Count > 0: // Each range takes a snapshot of its own.
 		case h.IntN(8) == 0:
 			h.source(h.changeOfRows())
+		}
+	}
+	h.pods = func(_ int, pod rangePod) {
+		if h.IntN(6) == 0 {
+			pod.lose(h.t)
+		}
+		for range pick(h, 1, 1, 1, 1, 2) {
+			require.NoError(h.t, pod(h.t.Context(), nil))
 		}
 	}
 	result = h.run(action)
@@ -290,6 +303,9 @@ func expectedCounts(before, read []row, result api.TaskResult) api.RowCounts {
 func (h *history) tally(result api.TaskResult) {
 	if result.Mode == api.ModeRowHash && result.Rows.Written() > 0 {
 		h.seen["RowHash with writes"]++
+	}
+	if len(result.Ranges) > 1 && result.Rows.Written() > 0 {
+		h.seen[string(result.Mode)+" in ranges"]++
 	}
 	for _, event := range result.Events {
 		check := ""

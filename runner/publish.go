@@ -33,7 +33,7 @@ func (s *syncing) publishRows(ctx context.Context, publication warehouse.Publica
 	report := func(audits []api.AuditResult) warehouse.State {
 		s.audits = slices.Concat(counted, audits)
 		s.result = s.success(state)
-		s.result.Mode, s.result.Rows, s.result.TargetRows = mode, rows, publication.Rows
+		s.result.Mode, s.result.Rows, s.result.TargetRows, s.result.Ranges = mode, rows, publication.Rows, s.ranges
 		state.LastRun = warehouse.Run{ID: s.plan.RunID, Result: s.result}
 		return state
 	}

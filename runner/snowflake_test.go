@@ -27,6 +27,7 @@ func (f *fixture) useSnowflake() {
 	require.NoError(f.t, err)
 	f.t.Cleanup(func() { require.NoError(f.t, server.Close()) })
 	f.snowflake, f.destinationSecret = server, server.Secret()
+	f.pods = func(_ int, pod rangePod) { require.NoError(f.t, pod(f.t.Context(), nil)) }
 	f.pipeline.Spec.Destination.DuckDB = nil
 	f.pipeline.Spec.Destination.Snowflake = &api.Snowflake{SecretRef: api.SecretRef{Name: "sf"}, Database: "raw", Warehouse: "small", Role: "loading"}
 }
@@ -104,6 +105,11 @@ func TestSnowflake(t *testing.T) {
 		"reordered columns":     TestReorderedColumnsChangeNothing,
 		"substitutes":           TestSubstitutesAreCounted,
 		"overrides":             TestTypeOverrides,
+		"ranges":                TestRangesGiveWhatOneReadGives,
+		"ranges' bounds":        TestBoundsComeFromTheData,
+		"ranges' snapshot":      TestRangesShareOneSnapshot,
+		"ranges' refusals":      TestPartitionsThatCannotWork,
+		"ranges and Watermark":  TestRangesMoveTheMarkAsOne,
 		"shrink":                TestShrinkGuard,
 		"check":                 TestCheck,
 		"MySQL's types":         TestMySQLValuesLandExactly,

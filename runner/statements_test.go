@@ -66,6 +66,10 @@ func everyStatement(t *testing.T) map[string][]string {
 	f.redefine("SELECT ref_no, part::text FROM t")
 	f.dieAfter("commit") // Between the history and the rebuild.
 	sendModelStatements(f)
+	f.source("CREATE VIEW large AS SELECT generate_series(1, 1000) AS id")
+	f.spec("{views: [{name: large, partitions: {count: 3}}], models: [], publish: Separately}")
+	f.run(api.ActionSync)
+	require.Len(t, f.run(api.ActionSync).Ranges, 3)
 	f.spec("{views: [{name: v}], models: [], publish: Separately}")
 	f.pipeline.Name = "another"
 	require.NoError(t, f.snowflake.Administer(t.Context(), `DROP TABLE IF EXISTS "RAW"."_VIEWSYNC"."RUNS"`)) // For a ROLLBACK.

@@ -12,6 +12,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/audit"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/partition"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
@@ -38,6 +39,10 @@ type syncing struct {
 	watermark *watermark.Settings
 	// copyAside is where an adopted table's old contents go.
 	copyAside string
+	// dividers are the columns that a whole read may be split by. split counts once it has been divided.
+	dividers schema.Columns
+	split    partition.Split
+	divided  bool
 }
 
 // claim comes before the snapshot, so that a later claim means later rows.
@@ -116,6 +121,9 @@ func (s *syncing) decide(ctx context.Context) (err error) {
 	if s.auditor, err = audit.New(s.task, s.columns); err != nil {
 		return err
 	}
+	if err := s.findDividers(); err != nil {
+		return err
+	}
 	if s.task.Mode == api.ModeFull {
 		s.next.Keys.SetAside()
 		return nil
@@ -153,7 +161,7 @@ func (s *syncing) mayMerge() bool {
 
 // reload stages every row and replaces the target's contents.
 func (s *syncing) reload(ctx context.Context) (api.TaskResult, error) {
-	read, err := s.read(ctx, nil, nil)
+	read, err := s.readAll(ctx)
 	if err != nil {
 		return api.TaskResult{}, err
 	}
@@ -176,7 +184,7 @@ func (s *syncing) reload(ctx context.Context) (api.TaskResult, error) {
 	s.tellOf(read)
 	s.noteContent(read)
 	s.moveMark(read)
-	s.weighEvidence(read.witness.AfterFull(), "a Full load has started the count anew")
+	s.weighEvidence(read.Witness.AfterFull(), "a Full load has started the count anew")
 	if lost := s.target.Loses(s.next.Columns); lost != "" {
 		s.warn(api.ReasonTargetReloaded, "the table was rebuilt without %s that it had been given: add them again", lost)
 	}
@@ -185,9 +193,19 @@ func (s *syncing) reload(ctx context.Context) (api.TaskResult, error) {
 	return result, s.asRowCountAudit(err)
 }
 
+func (s *syncing) readAll(ctx context.Context) (readResult, error) {
+	if err := s.divide(ctx); err != nil {
+		return readResult{}, err
+	}
+	if s.delegator() != nil {
+		return s.readInPods(ctx, warehouse.WriteReplace)
+	}
+	return s.read(ctx, nil, nil)
+}
+
 // noteContent has a Full load count as a change, unless it writes the very rows that the last one did.
 func (s *syncing) noteContent(read readResult) {
-	sum := fmt.Sprintf("%016x%016x", read.sum.Hi, read.sum.Lo)
+	sum := fmt.Sprintf("%016x%016x", read.Sum.Hi, read.Sum.Lo)
 	if s.next.Sum != sum || s.startsAfresh() || s.rowsBefore() != s.rowsRead || !s.found.Table.Fits(s.next.Columns) {
 		s.next.Sum, s.next.ContentID = sum, s.newContentID()
 	}
@@ -209,10 +227,10 @@ func (s *syncing) guardShrink() error {
 
 // tellOf adds the warnings about the read that is going to be published.
 func (s *syncing) tellOf(read readResult) {
-	for _, warning := range read.warnings {
+	for _, warning := range read.Warnings {
 		s.warn(warning.Reason, "%s", warning.Message)
 	}
-	for _, warning := range read.substitutes {
+	for _, warning := range read.Substitutes.Warnings(s.columns) {
 		s.warn(api.ReasonValuesSubstituted, "%s", warning)
 	}
 	if read.window == nil && s.rowsRead == 0 && s.rowsBefore() > 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/value"
 )
 
@@ -20,8 +21,8 @@ type tap struct {
 
 type taps []*tap
 
-func (s *syncing) newTap(all, wanted schema.Columns, see func(arrow.RecordBatch)) *tap {
-	t := &tap{cells: make([][]byte, len(wanted)), batcher: value.NewBatcher(wanted, s.snapshot.Decoder, false, value.Limits{}), see: see}
+func newTap(snapshot source.Snapshot, all, wanted schema.Columns, see func(arrow.RecordBatch)) *tap {
+	t := &tap{cells: make([][]byte, len(wanted)), batcher: value.NewBatcher(wanted, snapshot.Decoder, false, value.Limits{}), see: see}
 	for _, column := range wanted {
 		t.positions = append(t.positions, slices.Index(all, column))
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/watermark"
@@ -21,7 +22,7 @@ func markOf(task api.TaskPlan, state warehouse.State) *watermark.Mark {
 }
 
 // window returns the rows that Watermark would read now, or nil if it has no mark to start from.
-func (s *syncing) window() *watermark.Window {
+func (s *syncing) window() *axis.Window {
 	mark := markOf(s.task, s.next)
 	if mark == nil || !s.choice.Key.Equal(s.next.Keys.InUse) {
 		return nil
@@ -34,7 +35,7 @@ func (a *attempt) reconcileTime(mark *watermark.Mark) time.Time {
 }
 
 // mergeWindow reads only a window's rows, and writes those that changed. It deletes none.
-func (s *syncing) mergeWindow(ctx context.Context, window *watermark.Window) (api.TaskResult, error) {
+func (s *syncing) mergeWindow(ctx context.Context, window *axis.Window) (api.TaskResult, error) {
 	// A row that has not changed has the same value in the target, and so is in the window there too.
 	hashes, err := s.target.HashesWithin(ctx, window)
 	if err != nil {
@@ -54,7 +55,7 @@ func (s *syncing) mergeWindow(ctx context.Context, window *watermark.Window) (ap
 
 	s.step(api.StepCheck)
 	var replaced []rowhash.Hash
-	if read.staged > 0 {
+	if read.Staged > 0 {
 		if replaced, err = s.target.HashesOfStagedKeys(ctx, s.choice.Columns); err != nil {
 			return api.TaskResult{}, err
 		}
@@ -65,7 +66,10 @@ func (s *syncing) mergeWindow(ctx context.Context, window *watermark.Window) (ap
 	// A row that was read as it is stays, and the PostCheck finds its key repeated.
 	removals := rowhash.NewSet(int64(len(replaced)))
 	replaced = slices.DeleteFunc(replaced, func(hash rowhash.Hash) bool { return known.Seen(hash) || !removals.Add(hash) })
-	return s.publishMerge(ctx, read, replaced)
+	if read.removals, err = stageRemovals(ctx, s.target, replaced); err != nil {
+		return api.TaskResult{}, err
+	}
+	return s.publishMerge(ctx, read)
 }
 
 // moveMark leaves the mark for the next run. It is called once the key is settled.
@@ -73,9 +77,9 @@ func (s *syncing) moveMark(read readResult) {
 	last := s.next.Mark
 	switch s.next.Mark = nil; {
 	case read.window != nil:
-		s.next.Mark = &watermark.Mark{High: max(last.High, read.gauge.High), Basis: last.Basis, LastWholeAt: last.LastWholeAt}
-	case s.watermark != nil && s.next.Keys.InUse != nil && !read.gauge.Empty():
-		s.next.Mark = &watermark.Mark{High: read.gauge.High, Basis: watermark.Basis(s.task, s.columns, s.next.Keys.InUse), LastWholeAt: s.at}
+		s.next.Mark = &watermark.Mark{High: max(last.High, read.Gauge.High), Basis: last.Basis, LastWholeAt: last.LastWholeAt}
+	case s.watermark != nil && s.next.Keys.InUse != nil && !read.Gauge.Empty():
+		s.next.Mark = &watermark.Mark{High: read.Gauge.High, Basis: watermark.Basis(s.task, s.columns, s.next.Keys.InUse), LastWholeAt: s.at}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -108,7 +109,7 @@ func (c *cluster) awaitPod(ctx context.Context, run *api.SyncRun, patient bool) 
 		if err := c.Get(ctx, client.ObjectKeyFromObject(run), run); err != nil {
 			return false, err
 		}
-		pods, err := c.pods.List(ctx, metav1.ListOptions{LabelSelector: api.RunUIDLabel + "=" + string(run.UID)})
+		pods, err := c.pods.List(ctx, metav1.ListOptions{LabelSelector: api.RunUIDLabel + "=" + string(run.UID) + ",!" + api.RangesLabel})
 		if err != nil {
 			return false, err
 		}
@@ -152,7 +153,11 @@ func printLog(command *cobra.Command, log io.Reader, onlyTask string) error {
 func wordLine(line report.Line) (task string, texts []string) {
 	result := line.Result
 	if result == nil {
-		return line.Progress.Task, []string{fmt.Sprintf("%s, %d rows read", line.Progress.Step, line.Progress.RowsRead)}
+		text := fmt.Sprintf("%s, %d rows read", line.Progress.Step, line.Progress.RowsRead)
+		if awaits := line.Progress.Awaits; awaits != nil {
+			text += ", waiting for the ranges around " + strings.Join(awaits.Bounds, ", ")
+		}
+		return line.Progress.Task, []string{text}
 	}
 	summary := fmt.Sprintf("%s after %s", result.Outcome, time.Duration(result.DurationMillis)*time.Millisecond)
 	if rows := result.Rows; result.Mode != "" {

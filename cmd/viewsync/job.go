@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,10 +21,14 @@ import (
 	"github.com/viewsync/viewsync/runner"
 )
 
-const progressEvery = 5 * time.Second
+const (
+	progressEvery = 5 * time.Second
+	indexVariable = "JOB_COMPLETION_INDEX"
+)
 
 func newJobCommand() *cobra.Command {
 	var planFile, sourceDir, destinationDir, notifyDir, reportFile string
+	var part runner.Range
 	var upstreamDirs map[string]string
 	secrets := runner.Secrets{Upstreams: map[string]map[string][]byte{}}
 	command := &cobra.Command{
@@ -45,6 +51,9 @@ func newJobCommand() *cobra.Command {
 			}
 
 			log := &jobLog{encoder: json.NewEncoder(command.OutOrStdout())}
+			if part.Ticket != "" {
+				return readRange(command.Context(), plan, secrets, part, log, reportFile)
+			}
 			err := runner.Run(command.Context(), plan, secrets, log)
 			err = errors.Join(err, log.err, writeReport(reportFile, report.Report{Results: log.results}))
 			if slices.ContainsFunc(log.results, func(result api.TaskResult) bool { return result.Outcome != api.OutcomeSucceeded }) {
@@ -63,7 +72,21 @@ func newJobCommand() *cobra.Command {
 	command.Flags().StringVar(&notifyDir, "notify-secret", "", "the folder where the webhook's Secret is mounted")
 	command.Flags().StringVar(&secrets.IdentityTokenFile, "identity-token", "", "the projected service account token")
 	command.Flags().StringVar(&reportFile, "report", "", "where the termination message goes")
+	command.Flags().StringVar(&part.Ticket, "ticket", "", "read only one range of this order: the one in "+indexVariable)
+	command.Flags().StringVar(&part.Task, "task", "", "the task that the order is for")
 	return command
+}
+
+func readRange(ctx context.Context, plan api.Plan, secrets runner.Secrets, part runner.Range, log *jobLog, reportFile string) (err error) {
+	if part.Index, err = strconv.Atoi(os.Getenv(indexVariable)); err != nil {
+		err = fmt.Errorf("%s holds no number, as it would in an Indexed Job: %w", indexVariable, err)
+	} else {
+		err = runner.RunRange(ctx, plan, secrets, part, log)
+	}
+	if err != nil {
+		return failure{errors.Join(err, writeReport(reportFile, report.Report{Error: err.Error()}))}
+	}
+	return nil
 }
 
 // readPlan refuses a field that it does not know: ignoring a setting could land the wrong rows.
@@ -116,7 +139,7 @@ type jobLog struct {
 }
 
 func (l *jobLog) Progress(progress api.Progress) {
-	if progress.Task != l.latest.Task || progress.Step != l.latest.Step || time.Since(l.loggedAt) >= progressEvery {
+	if progress.Task != l.latest.Task || progress.Step != l.latest.Step || progress.Awaits != l.latest.Awaits || time.Since(l.loggedAt) >= progressEvery {
 		l.latest, l.loggedAt = progress, time.Now()
 		l.write(report.Line{Progress: &progress})
 	}

@@ -47,6 +47,7 @@ func TestTheSamplesRun(t *testing.T) {
 	require.Contains(t, stdout, "audited-orders: 7 of 7 audits passed")
 	require.Contains(t, stdout, `evolving-customers: Normal SchemaChanged: ignored the new "phone" text`)
 	require.Regexp(t, `recent-order-changes +Succeeded +Watermark +2 +0 +1 +0 +Watermark`, stdout)
+	require.Contains(t, stdout, "large-orders: read in 4 ranges, of ")
 	for _, model := range []string{"modeled-all-orders", "modeled-revenue", "marts-daily-sales", "consistent-spending"} {
 		require.Regexp(t, model+` +Succeeded +Incremental +1 +0 +1 `, stdout)
 	}

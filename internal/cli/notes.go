@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -20,6 +21,13 @@ func Notes(result api.TaskResult) (notes []string) {
 	}
 	if found := result.Evaluation; found != nil {
 		notes = append(notes, fmt.Sprintf("Auto would choose %s: %s", found.Auto, found.Why))
+	}
+	if len(result.Ranges) > 0 {
+		sizes := make([]string, len(result.Ranges))
+		for i, each := range result.Ranges {
+			sizes[i] = strconv.FormatInt(each.Read, 10)
+		}
+		notes = append(notes, fmt.Sprintf("read in %d ranges, of %s rows", len(sizes), strings.Join(sizes, ", ")))
 	}
 	justOffered := slices.ContainsFunc(result.Events, func(event api.Event) bool { return event.Reason == api.ReasonWatermarkOffered })
 	if result.WatermarkCandidate != "" && !justOffered {

@@ -49,6 +49,19 @@ func TestWatermarkIsOverriddenOneByOne(t *testing.T) {
 	}
 }
 
+func TestPartitionsAreOverriddenOneByOne(t *testing.T) {
+	for entry, want := range map[string]api.Partitions{
+		"":                         {Count: 4, Column: "id"},
+		"partitions: {count: 8}":   {Count: 8, Column: "id"},
+		"partitions: {column: at}": {Count: 4, Column: "at"},
+		"partitions: {count: 1}":   {},
+	} {
+		require.Equal(t, want, planOf(t, "partitions: {count: 4, column: id}", entry).Partitions, entry)
+	}
+	require.Zero(t, planOf(t, "partitions: {column: id}", "").Partitions, "a default column is for the tasks that have a count")
+	require.Contains(t, tasksOf(t, "views: [{name: v, partitions: {column: id}}]")[0].Problem.Message, "no partitions.count")
+}
+
 func TestSchemaEvolutionIsOverriddenOneByOne(t *testing.T) {
 	require.Equal(t, api.SchemaEvolution{Added: api.OnAddedAdd, Removed: api.OnRemovedKeep, Retyped: api.OnRetypedWiden}, planOf(t, "", "").SchemaEvolution)
 	require.Equal(t, api.SchemaEvolution{Added: api.OnAddedIgnore, Removed: api.OnRemovedDrop, Retyped: api.OnRetypedWiden},

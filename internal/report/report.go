@@ -31,7 +31,7 @@ type Line struct {
 type Report struct {
 	// Results are left out if they do not fit. The log always has them.
 	Results []api.TaskResult `json:"results,omitempty"`
-	// Error says why the runner could not start on its plan.
+	// Error says why the runner could not start on its plan, or could not read its range.
 	Error string `json:"error,omitempty"`
 }
 

@@ -176,16 +176,22 @@ func (s *space) holdRun(name string) corev1.Pod {
 	s.Helper()
 	s.sql("UPDATE t SET colour = 'green' WHERE id = 1; SELECT setval('gate', 0)")
 	s.apply(syncRun(name))
-	s.eventually(func(c *assert.CollectT) {
-		_, err := askFixture(s.Context(), "/sql/"+s.database,
-			"SELECT 1 / count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
-		require.NoError(c, err)
-	})
+	s.awaitGate()
 	run := s.awaitRun(name, "Running Working")
 	var pods corev1.PodList
 	s.list(s, &pods, client.MatchingLabels{api.RunUIDLabel: string(run.UID)})
 	require.Len(s, pods.Items, 1)
 	return pods.Items[0]
+}
+
+// awaitGate waits for a read to have stopped there.
+func (s *space) awaitGate() {
+	s.Helper()
+	s.eventually(func(c *assert.CollectT) {
+		_, err := askFixture(s.Context(), "/sql/"+s.database,
+			"SELECT 1 / count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
+		require.NoError(c, err)
+	})
 }
 
 // changedRows is what rows gives once the change of holdRun has landed.

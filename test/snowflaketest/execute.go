@@ -115,7 +115,7 @@ func (c *call) exec(statement string, args ...any) (rows int64, err error) {
 
 func (c *call) write(groups []string) (map[string]any, error) {
 	target, err := c.catalog.table(groups[0])
-	if err == nil && c.Form != "log" && c.Form != "insert" { // Plain inserts run side by side.
+	if err == nil && !slices.Contains([]string{"log", "insert", "mail post"}, c.Form) { // Plain inserts run side by side.
 		err = c.lock(target)
 	}
 	if err != nil {
@@ -158,6 +158,12 @@ func (c *call) audit(groups []string) (map[string]any, error) {
 func (c *call) read([]string) (map[string]any, error) {
 	found, err := c.fetch(c.SQL)
 	return c.encode(found), err
+}
+
+func (c *call) sample(groups []string) (map[string]any, error) {
+	at := strings.LastIndex(c.SQL, "SAMPLE (")
+	c.SQL = c.SQL[:at] + "USING SAMPLE reservoir" + c.SQL[at+len("SAMPLE "):]
+	return c.read(groups)
 }
 
 func (c *call) fetch(query string) (result, error) {
@@ -209,6 +215,9 @@ func (c *call) hasAliases() bool {
 	return strings.HasPrefix(c.Form, "audit") || strings.HasPrefix(c.Form, "model") || c.Form == "rebuild"
 }
 
+// readsMail reports whether the statement reads a table that others only add to meanwhile, so that old rows do no harm.
+func (c *call) readsMail() bool { return c.Form == "mail count" || c.Form == "mail read" }
+
 // translate checks each name in its exact case, which DuckDB would not, and returns DuckDB's SQL.
 func (c *call) translate(statement string, written *table) (translated string, err error) {
 	var columns, named []string
@@ -221,7 +230,7 @@ func (c *call) translate(statement string, written *table) (translated string, e
 			}
 			columns = append(columns, table.names()...)
 			// Snowflake might return old rows here. Refusing makes sure that nothing relies on it.
-			if (table != written || c.Form == "delete") && table.changedAt > c.login.began && table.changedBy != c.login {
+			if (table != written || c.Form == "delete") && table.changedAt > c.login.began && table.changedBy != c.login && !c.readsMail() {
 				err = errors.Join(err, refuse(codeExecution, "stale read: another login changed %s after this one began", token))
 			}
 		case token[0] == '"':

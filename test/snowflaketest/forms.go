@@ -20,6 +20,8 @@ const (
 	typeName   = `(?:BOOLEAN|FLOAT|VARIANT|DATE|VARCHAR(?: COLLATE '')?|BINARY(?:\(16\))?|NUMBER\(\d+,\d+\)|(?:TIME|TIMESTAMP_NTZ|TIMESTAMP_LTZ)\(6\))`
 	instant    = `TO_TIMESTAMP_LTZ\(\d+, 6\)`
 	endReason  = `'(?:Updated|Deleted|Reloaded|SchemaChanged)'`
+	bound      = `(?:-?\d+|TO_(?:DATE|TIMESTAMP_NTZ|TIMESTAMP_LTZ)\(` + textValue + `, ` + textValue + `\))`
+	oneColumn  = `T\.` + quotedName
 	anyName    = `(?:` + quotedName + `|[A-Za-z_]\w*)`
 )
 
@@ -38,7 +40,8 @@ var shorthand = strings.NewReplacer(
 	"<declared>", `(?: \(`+each(quotedName+` `+typeName, ", ")+`\))?`,
 	"<kind>", `(TABLE|VIEW)`,
 	"<instant>", instant,
-	"<bound>", `(?:-?\d+|TO_(?:DATE|TIMESTAMP_NTZ|TIMESTAMP_LTZ)\(`+textValue+`, `+textValue+`\))`,
+	"<bound>", bound,
+	"<range>", `\((?:`+oneColumn+` < `+bound+` OR `+oneColumn+` IS NULL|`+oneColumn+` >= `+bound+`(?: AND `+oneColumn+` < `+bound+`)?)\)`,
 	"<staged keys>", each(`C\.N`, ", "),
 	"<nulls>", each(quotedName+` = NULL`, ", "),
 	"<reason>", `(?:`+endReason+`|CASE WHEN C\."_VS_HASH" IS NULL THEN 'Deleted' ELSE `+endReason+` END)`,
@@ -154,6 +157,13 @@ var forms = []form{
 		"(SELECT COUNT(*) AS N, SUM(IFF(<any null>, 1, 0)) AS Z FROM <table> T GROUP BY <keys>)", (*call).read),
 	known("overlap", "SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0) FROM (SELECT MAX(IFF(<leaving>, 0, 1)) AS STAYS, "+
 		"MAX(IFF(<leaving>, 1, 0)) AS LEAVES FROM <table> T JOIN <table> C ON <equal><removals> GROUP BY <keys>)", (*call).read),
+
+	known("values", "SELECT <keys> FROM <table> T SAMPLE (<number> ROWS)", (*call).sample),
+	known("range count", "SELECT COUNT(*) FROM <table> T WHERE <range>", (*call).read),
+	known("range hashes", `SELECT "_VS_HASH" FROM <table> T WHERE <range>`, (*call).readHashes),
+	known("mail post", "INSERT INTO <table> (KIND, NOTE) VALUES (?, ?)", (*call).write),
+	known("mail count", "SELECT COUNT(NOTE) FROM <table>", (*call).read),
+	known("mail read", "SELECT NOTE FROM <table> WHERE KIND = <text>", (*call).read),
 
 	known("objects", "SHOW OBJECTS LIKE <text> IN SCHEMA <schema>", (*call).show),
 	known("drop view", "DROP VIEW IF EXISTS <table>", (*call).dropTable),

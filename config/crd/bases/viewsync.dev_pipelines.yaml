@@ -964,6 +964,7 @@ spec:
                       - ModelRefreshed
                       - NoKeyFound
                       - OutcomeSettled
+                      - PartitionsNotUsed
                       - PreCheckSkipped
                       - Promoted
                       - ReadWithoutSnapshot

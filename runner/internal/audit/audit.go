@@ -6,9 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
@@ -119,20 +116,6 @@ func (a *Auditor) Broken() (messages []string) {
 		}
 	}
 	return messages
-}
-
-// Tally starts the source's figures anew. It returns the columns that they need, and what takes batches of those, of all rows.
-func (a *Auditor) Tally() (schema.Columns, func(arrow.RecordBatch)) {
-	tallying := slices.DeleteFunc(slices.Clone(a.checks), func(c *check) bool { return c.tally == nil })
-	for _, c := range tallying {
-		c.tally = newTally(c.Kind, c.columns[0])
-	}
-	order := a.tallied.Names()
-	return a.tallied, func(batch arrow.RecordBatch) {
-		for _, c := range tallying {
-			c.tally.add(batch.Column(slices.Index(order, c.columns[0].Name)))
-		}
-	}
 }
 
 // AskSource runs each sourceSQL that has no answer yet.

@@ -64,13 +64,18 @@ func (t *tally) add(values arrow.Array) {
 				t.size += math.Abs(v.float)
 			}
 		case rule.Min, rule.Max:
-			if order := v.compare(t.extreme); t.count == 1 || order < 0 && t.kind == rule.Min || order > 0 && t.kind == rule.Max {
-				t.extreme, t.extreme.text = v, strings.Clone(v.text)
-			}
+			t.rank(v, t.count == 1)
 		case rule.CountDistinct:
 			t.distinct[v.identity()] = struct{}{}
 		default:
 		}
+	}
+}
+
+// rank keeps a value if it is the first, or beyond the extreme so far.
+func (t *tally) rank(v cell, first bool) {
+	if order := v.compare(t.extreme); first || order < 0 && t.kind == rule.Min || order > 0 && t.kind == rule.Max {
+		t.extreme, t.extreme.text = v, strings.Clone(v.text)
 	}
 }
 

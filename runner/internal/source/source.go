@@ -7,11 +7,11 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/value"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 // ErrStale says that a snapshot did not hold, as when a table is truncated under
@@ -38,6 +38,8 @@ type Source interface {
 	Hold(ctx context.Context, relations []names.Relation) (release func(), err error)
 	// Open describes a relation, of which only the rows that meet where count. One Snapshot is open at a time.
 	Open(ctx context.Context, relation names.Relation, where string) (Snapshot, error)
+	// Join is Open at the moment that another connection's Snapshot has shared, which has to be open still. With no moment, it is Open.
+	Join(ctx context.Context, relation names.Relation, where, moment string) (Snapshot, error)
 	Close()
 }
 
@@ -56,7 +58,11 @@ type Snapshot interface {
 	// only during the call. Only a nil error means that every row was read.
 	Read(ctx context.Context, columns schema.Columns, each func(row [][]byte) error) error
 	// ReadWindow is Read for only the rows of a window.
-	ReadWindow(ctx context.Context, columns schema.Columns, window *watermark.Window, each func(row [][]byte) error) error
+	ReadWindow(ctx context.Context, columns schema.Columns, window *axis.Window, each func(row [][]byte) error) error
+	// Extremes is Read for one row, of a column's lowest and highest value.
+	Extremes(ctx context.Context, column schema.Column, each func(row [][]byte) error) error
+	// Share returns what Join takes, or nothing if the source has no way to share a moment.
+	Share(ctx context.Context) (moment string, err error)
 	// Value runs a user's query for one value, which is nil for NULL. In it the relation's bare name stands for the
 	// rows that meet where. After a sqltext.Refused the snapshot is still of use, unless that says that a newer one has taken its place.
 	Value(ctx context.Context, query string) (*string, error)

@@ -32,11 +32,13 @@ type Decoder func(w *Writer, raw []byte) error
 
 // Writer takes one column's values.
 type Writer struct {
-	column      schema.Column
-	builder     array.Builder
-	strict      bool
+	column  schema.Column
+	builder array.Builder
+	strict  bool
+	// divides marks the column by which a read is partitioned.
+	divides     bool
 	limits      Limits
-	substitutes [len(substitutes)]int64
+	substitutes substituteCounts
 }
 
 // Bool writes to a boolean column.
@@ -122,7 +124,7 @@ func (w *Writer) Number(text []byte) error {
 	}
 	switch {
 	case err == nil:
-		return w.SubstituteIf(rounded && !w.column.Overridden, Rounded)
+		return w.SubstituteIf(rounded && (!w.column.Overridden || w.divides), Rounded)
 	case errors.Is(err, errNotFinite):
 		w.builder.AppendNull()
 		return w.SubstituteIf(true, NotFinite)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+
+	"github.com/viewsync/viewsync/runner/internal/axis"
 )
 
 // EachRow runs a query, and calls scan for each row.
@@ -34,4 +36,14 @@ type Sink interface {
 	Columns(columns []ResultColumn) error
 	// Row takes each value's text, with nil for NULL. The slice is reused.
 	Row(cells []*string) error
+}
+
+// ScanPoints returns what adds each row's only value to a list.
+func ScanPoints(points *[]axis.Point) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error {
+		var point axis.Point
+		err := rows.Scan(&point)
+		*points = append(*points, point)
+		return err
+	}
 }

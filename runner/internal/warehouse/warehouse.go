@@ -12,12 +12,12 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/audit"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/history"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/value"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 // ErrSuperseded says that a later run has claimed the target. Nothing was published.
@@ -60,18 +60,17 @@ type Target interface {
 	// Hashes passes each row's hash to each, the zero Hash for NULL, until it returns false.
 	Hashes(ctx context.Context, each func(rowhash.Hash) bool) error
 	// HashesWithin returns those of a window's rows.
-	HashesWithin(ctx context.Context, window *watermark.Window) ([]rowhash.Hash, error)
+	HashesWithin(ctx context.Context, window *axis.Window) ([]rowhash.Hash, error)
+	// SampleValues returns a column of up to limit of the table's rows, taken at random.
+	SampleValues(ctx context.Context, column schema.Column, limit int) ([]axis.Point, error)
 	// InspectHistory says what is under the history's name. It comes before a publication that changes the history.
 	InspectHistory(ctx context.Context) (HistoryStatus, error)
 
-	// Stage loads rows into a candidate, in place of any that this attempt staged before.
-	Stage(ctx context.Context, load Load) error
+	Stager
 	// Staged returns the candidate's rows.
 	Staged() key.Rows
 	// HashesOfStagedKeys returns those of the table's rows that share their key with one of the candidate.
 	HashesOfStagedKeys(ctx context.Context, key schema.Columns) ([]rowhash.Hash, error)
-	// StageRemovals marks the table's rows that a merge is to remove.
-	StageRemovals(ctx context.Context, hashes []rowhash.Hash) error
 	// Overlap compares the candidate's keys with the table's.
 	Overlap(ctx context.Context, key schema.Columns) (Overlap, error)
 
@@ -89,6 +88,14 @@ type Target interface {
 	Transaction(ctx context.Context, work func() error) error
 	// CleanUp removes what this attempt staged. What dead attempts left is gone by then too.
 	CleanUp(ctx context.Context) error
+}
+
+// Stager takes what a read finds.
+type Stager interface {
+	// Stage loads rows into a candidate, in place of any that this attempt staged before.
+	Stage(ctx context.Context, load Load) error
+	// StageRemovals marks the table's rows that a merge is to remove.
+	StageRemovals(ctx context.Context, hashes []rowhash.Hash) error
 }
 
 // Found is a table and its state.

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/viewsync/viewsync/internal/landing"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 )
 
@@ -26,7 +27,7 @@ type Evidence struct {
 func Suspects(columns schema.Columns) Evidence {
 	marks := map[string]int64{}
 	for _, column := range columns {
-		if isTime(column) || isWhole(column) && column.Type.Scale == 0 {
+		if axis.IsTime(column) || axis.IsWhole(column) && column.Type.Scale == 0 {
 			marks[column.Name] = math.MinInt64
 		}
 	}
@@ -37,15 +38,16 @@ func Suspects(columns schema.Columns) Evidence {
 type Witness struct {
 	before  Evidence
 	columns schema.Columns
-	spans   map[int]*Span
+	// Spans are by the position of their column.
+	Spans map[int]*axis.Span
 }
 
 // Witness returns one for batches of these columns.
 func (e Evidence) Witness(columns schema.Columns) *Witness {
-	w := &Witness{before: e, columns: columns, spans: map[int]*Span{}}
+	w := &Witness{before: e, columns: columns, Spans: map[int]*axis.Span{}}
 	for i, column := range columns {
 		if _, ok := e.Marks[column.Name]; ok {
-			w.spans[i] = NewSpan()
+			w.Spans[i] = axis.NewSpan()
 		}
 	}
 	return w
@@ -53,15 +55,22 @@ func (e Evidence) Witness(columns schema.Columns) *Witness {
 
 // See takes in rows that are new or changed.
 func (w *Witness) See(batch arrow.RecordBatch) {
-	for i, span := range w.spans {
+	for i, span := range w.Spans {
 		span.Add(batch.Column(i))
+	}
+}
+
+// Merge takes in what another Witness of the same evidence and columns has seen.
+func (w *Witness) Merge(other *Witness) {
+	for i, span := range w.Spans {
+		span.Merge(other.Spans[i])
 	}
 }
 
 // AfterFull returns the evidence that a Full load starts.
 func (w *Witness) AfterFull() Evidence {
 	after := Evidence{Marks: map[string]int64{}}
-	for i, span := range w.spans {
+	for i, span := range w.Spans {
 		after.Marks[w.columns[i].Name] = span.High
 	}
 	return after
@@ -73,7 +82,7 @@ func (w *Witness) AfterMerge(written, deleted int64) Evidence {
 		return w.before
 	}
 	after := Evidence{Marks: map[string]int64{}, Runs: w.before.Runs + 1}
-	for i, span := range w.spans {
+	for i, span := range w.Spans {
 		if name := w.columns[i].Name; deleted == 0 && !span.HasNull && span.Low > w.before.Marks[name] {
 			after.Marks[name] = span.High
 		}
@@ -91,7 +100,7 @@ var namedForChange = regexp.MustCompile(`(?i)updat|modif|chang|version`)
 func (e Evidence) Candidate(columns schema.Columns) string {
 	rank := func(column schema.Column) int {
 		rank := 0
-		for _, flaw := range []bool{!namedForChange.MatchString(column.Name), !isTime(column), column.Type.Kind == landing.Date} {
+		for _, flaw := range []bool{!namedForChange.MatchString(column.Name), !axis.IsTime(column), column.Type.Kind == landing.Date} {
 			if rank *= 2; flaw {
 				rank++
 			}

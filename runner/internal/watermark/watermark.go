@@ -11,8 +11,8 @@ import (
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/schema"
@@ -56,7 +56,7 @@ func Settle(task api.TaskPlan, columns schema.Columns) (*Settings, error) {
 	}
 	only, _ := columns.Only(found)
 	s := &Settings{Column: only[0]}
-	if !isTime(s.Column) && !isWhole(s.Column) {
+	if !axis.IsTime(s.Column) && !axis.IsWhole(s.Column) {
 		return nil, fault.New(api.ReasonInvalidSpec, "%s: watermark.column %q lands as %s: name a timestamp, a date or a whole number",
 			task.Relation, s.Column.Name, s.Column.Type)
 	}
@@ -68,7 +68,7 @@ func Settle(task api.TaskPlan, columns schema.Columns) (*Settings, error) {
 }
 
 func (s *Settings) readLookback(text string) (err error) {
-	if isWhole(s.Column) {
+	if axis.IsWhole(s.Column) {
 		if s.lookback, err = strconv.ParseInt(cmp.Or(text, "0"), 10, 64); err != nil || s.lookback < 0 {
 			return errors.New("write a whole number, such as 1000")
 		}
@@ -81,34 +81,19 @@ func (s *Settings) readLookback(text string) (err error) {
 	return nil
 }
 
-func isTime(column schema.Column) bool {
-	return column.Type.Kind == landing.Date || column.Type.Kind == landing.Timestamp || column.Type.Kind == landing.Instant
-}
-
-// isWhole takes a decimal with no declared scale for one, as Oracle's NUMBER mostly is.
-func isWhole(column schema.Column) bool {
-	exact := func(t landing.Type) bool { return t.IsNumber() && !t.IsFloat() }
-	return exact(column.Type) && exact(column.Natural) && (column.Natural.Scale == 0 || column.Unscaled)
-}
-
 // Window returns the rows to read after a mark.
-func (s *Settings) Window(mark *Mark) *Window {
-	if isWhole(s.Column) {
-		return &Window{Column: s.Column, From: max(mark.High, math.MinInt64+1+s.lookback) - s.lookback}
+func (s *Settings) Window(mark *Mark) *axis.Window {
+	lowest := int64(math.MinInt64 + 1)
+	if axis.IsTime(s.Column) {
+		lowest = firstMicro
 	}
-	// Not every source compares fractions of a second as it hands them over.
-	unit := time.Second
-	if s.Column.Type.Kind == landing.Date {
-		unit = 24 * time.Hour
-	}
-	return &Window{Column: s.Column, From: time.UnixMicro(max(mark.High-s.lookback, firstMicro)).Truncate(unit).UnixMicro()}
+	return &axis.Window{Column: s.Column, From: new(axis.Round(s.Column, max(mark.High, lowest+s.lookback)-s.lookback)), Nulls: true}
 }
 
 // Gauge returns a Span for finding the next mark. It passes over times in the future, since one of those would hide every change until then.
-func (s *Settings) Gauge(now time.Time) *Span {
-	span := NewSpan()
-	if isTime(s.Column) {
-		span.ceiling = now.UnixMicro()
+func (s *Settings) Gauge(now time.Time) *axis.Span {
+	if axis.IsTime(s.Column) {
+		return axis.NewSpanUpTo(now.UnixMicro())
 	}
-	return span
+	return axis.NewSpan()
 }

@@ -13,6 +13,7 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
@@ -34,7 +35,7 @@ func arrayOf(t *testing.T, of arrow.DataType, values string) arrow.Array {
 }
 
 func TestWindow(t *testing.T) {
-	literals := watermark.TimeLiterals{landing.Date: "%[1]s", landing.Timestamp: "%s %s", landing.Instant: "%s %sZ"}
+	literals := axis.TimeLiterals{landing.Date: "%[1]s", landing.Timestamp: "%s %s", landing.Instant: "%s %sZ"}
 	at := time.Date(2025, 3, 30, 0, 2, 0, 999_999_000, time.UTC).UnixMicro()
 	for _, tc := range []struct {
 		kind     landing.Kind
@@ -56,7 +57,7 @@ func TestWindow(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, "(c >= "+tc.from+" OR c IS NULL)", settings.Window(&watermark.Mark{High: tc.high}).Condition("c", literals))
 	}
-	require.EqualValues(t, 1, (&watermark.Window{From: 5}).Outside(arrayOf(t, arrow.PrimitiveTypes.Int32, "4, 5, 6, null")))
+	require.EqualValues(t, 1, axis.Below(arrayOf(t, arrow.PrimitiveTypes.Int32, "4, 5, 6, null"), 5))
 }
 
 func TestBadSettings(t *testing.T) {
@@ -82,7 +83,7 @@ func TestSpanRoundsDecimalsDown(t *testing.T) {
 		"7": 7, "7.99": 7, "-7": -7, "-7.01": -8, "-0.01": -1, "9223372036854775806.5": math.MaxInt64 - 1,
 		"9223372036854775808": math.MaxInt64, "18446744073709551617": math.MaxInt64, "-9223372036854775808.5": math.MinInt64,
 	} {
-		span := watermark.NewSpan()
+		span := axis.NewSpan()
 		span.Add(arrayOf(t, &arrow.Decimal128Type{Precision: 38, Scale: 2}, `"`+text+`", null`))
 		require.Equal(t, []any{want, want, true}, []any{span.Low, span.High, span.HasNull}, text)
 	}

@@ -10,11 +10,11 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/source/sqldb"
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 // Example is the usual form of a connection string.
@@ -48,7 +48,7 @@ type dialect struct {
 }
 
 // timeLiterals need no zone: a relation with an instant is read in UTC.
-var timeLiterals = watermark.TimeLiterals{landing.Date: "'%[1]s'", landing.Timestamp: "'%s %s'", landing.Instant: "'%s %s'"}
+var timeLiterals = axis.TimeLiterals{landing.Date: "'%[1]s'", landing.Timestamp: "'%s %s'", landing.Instant: "'%s %s'"}
 
 var valueTypes = map[string]sqldb.ValueType{"FLOAT": {Kind: landing.Real}}
 

@@ -8,10 +8,10 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/source/sqldb"
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 // Example is the usual form of a connection string.
@@ -34,7 +34,7 @@ type dialect struct {
 }
 
 // timeLiterals have a DATE for any time without a zone, since a TIMESTAMP would keep a DATE column's index from use.
-var timeLiterals = watermark.TimeLiterals{landing.Timestamp: "TO_DATE('%s %s', 'YYYY-MM-DD HH24:MI:SS')", landing.Instant: "TIMESTAMP '%s %s +00:00'"}
+var timeLiterals = axis.TimeLiterals{landing.Timestamp: "TO_DATE('%s %s', 'YYYY-MM-DD HH24:MI:SS')", landing.Instant: "TIMESTAMP '%s %s +00:00'"}
 
 var valueTypes = map[string]sqldb.ValueType{
 	"IBFloat": {Kind: landing.Real}, "TimeStampTZ": {Kind: landing.Instant}, "TimeStampTZ_DTY": {Kind: landing.Instant},

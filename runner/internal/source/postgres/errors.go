@@ -27,6 +27,7 @@ const (
 	privilegeMissing   = "42501"
 	noSuchRelation     = "42P01"
 	notPopulated       = "55000"
+	lockNotAvailable   = "55P03"
 	queryCancelled     = "57014"
 	classShutdown      = "57P"
 )
@@ -91,6 +92,8 @@ func (s *Source) explain(err error, relation names.Relation) error {
 			"grant SELECT on its tables too; else exclude the columns that the login may not read", relation, server.Message),
 			fmt.Sprintf("GRANT USAGE ON SCHEMA %s TO %s", names.Quote(relation.Schema), user),
 			fmt.Sprintf("GRANT SELECT ON %s TO %s", quote(relation), user))
+	case server.Code == lockNotAvailable && s.moment != "":
+		return lockedOut(relation)
 	case server.Code == noSuchRelation:
 		reason, fix = api.ReasonRelationNotFound, "create it again, or remove its entry"
 	case server.Code == notPopulated && server.Routine == "ExecOpenScanRelation":

@@ -29,6 +29,8 @@ type Source struct {
 	refused error
 	// held says that the transaction outlasts each snapshot.
 	held bool
+	// moment is the exported snapshot that the transaction has joined, if any.
+	moment string
 }
 
 // New returns the Source that credentials name, without connecting.

@@ -14,12 +14,12 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 // enforcedKeys leaves out a parent by inheritance, whose children escape its indexes.
@@ -44,7 +44,7 @@ WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.relation >= 163
   AND pg_relation_filenode(l.relation) <> coalesce(c.relfilenode, 0)`
 
 // timeLiterals have no type, and so take the column's.
-var timeLiterals = watermark.TimeLiterals{landing.Date: "'%[1]s'", landing.Timestamp: "'%s %s'", landing.Instant: "'%s %s+00'"}
+var timeLiterals = axis.TimeLiterals{landing.Date: "'%[1]s'", landing.Timestamp: "'%s %s'", landing.Instant: "'%s %s+00'"}
 
 type snapshot struct {
 	source   *Source
@@ -58,11 +58,16 @@ type snapshot struct {
 
 // Open implements source.Source.
 func (s *Source) Open(ctx context.Context, relation names.Relation, where string) (source.Snapshot, error) {
+	return s.Join(ctx, relation, where, "")
+}
+
+// Join implements source.Source.
+func (s *Source) Join(ctx context.Context, relation names.Relation, where, moment string) (source.Snapshot, error) {
 	condition, err := source.Condition(sqltext.Postgres, where)
 	if err != nil {
 		return nil, err
 	}
-	switch {
+	switch s.moment = moment; {
 	case !s.held:
 		err = s.begin(ctx, relation)
 	case s.conn.IsClosed() || s.conn.TxStatus() != 'T':
@@ -184,7 +189,7 @@ func (s *snapshot) Read(ctx context.Context, columns schema.Columns, each func(r
 	return s.ReadWindow(ctx, columns, nil, each)
 }
 
-func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, window *watermark.Window, each func(row [][]byte) error) error {
+func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, window *axis.Window, each func(row [][]byte) error) error {
 	selected, formats := make([]string, len(columns)), make([]int16, len(columns))
 	var zoned []int
 	for i, column := range columns {
@@ -221,6 +226,15 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 		return s.source.explain(err, s.relation)
 	}
 	return s.checkNotRewritten(ctx)
+}
+
+func (s *snapshot) Extremes(ctx context.Context, column schema.Column, each func(row [][]byte) error) error {
+	query := fmt.Sprintf("SELECT min(%s), max(%[1]s)%s", names.Quote(column.Name), s.from())
+	result := s.source.conn.ExecParams(ctx, query, nil, nil, nil, []int16{s.types[column.Name].format(column)}).Read()
+	if result.Err != nil {
+		return s.source.explain(result.Err, s.relation)
+	}
+	return each(result.Rows[0])
 }
 
 // checkFields makes sure that raw values will be decoded as what they are. A query that failed has no fields.

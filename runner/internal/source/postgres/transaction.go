@@ -42,11 +42,14 @@ func (s *Source) begin(ctx context.Context, relations ...names.Relation) error {
 		statements += "; SET LOCAL client_encoding = SQL_ASCII"
 	}
 	err := s.exec(ctx, statements)
+	if err == nil && s.moment != "" {
+		err = s.join(ctx, relations[0])
+	}
 	// A table truncated after the snapshot reads as empty. The first query takes the
 	// snapshot, so the lock comes before it. Where the lock cannot be had (materialized
 	// views, grants on columns, tables behind a function), Read checks afterwards.
 	for _, relation := range relations {
-		if err == nil && s.exec(ctx, "SAVEPOINT attempt; LOCK TABLE "+quote(relation)+" IN ACCESS SHARE MODE; RELEASE attempt") != nil {
+		if err == nil && s.moment == "" && s.exec(ctx, "SAVEPOINT attempt; LOCK TABLE "+quote(relation)+" IN ACCESS SHARE MODE; RELEASE attempt") != nil {
 			err = s.exec(ctx, "ROLLBACK TO attempt; RELEASE attempt")
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
@@ -20,7 +21,6 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
 	"github.com/viewsync/viewsync/runner/internal/value"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 // Null stands for NULL in a row's text.
@@ -105,7 +105,7 @@ func (s *Snapshot) MustRead() []string {
 	return s.mustRead(s.All, nil)
 }
 
-func (s *Snapshot) mustRead(columns schema.Columns, window *watermark.Window) (rows []string) {
+func (s *Snapshot) mustRead(columns schema.Columns, window *axis.Window) (rows []string) {
 	s.t.Helper()
 	batcher := value.NewBatcher(columns, s.Decoder, false, value.Limits{})
 	require.NoError(s.t, s.ReadWindow(s.ctx, columns, window, func(row [][]byte) error { return batcher.Append(row, rowhash.Hash{}) }))
@@ -117,7 +117,7 @@ func (s *Snapshot) mustRead(columns schema.Columns, window *watermark.Window) (r
 		}
 		rows = append(rows, strings.Join(cells, "|"))
 	}
-	s.Substitutes = batcher.Warnings()
+	s.Substitutes = batcher.Substitutes().Warnings(columns)
 	slices.Sort(rows)
 	return rows
 }

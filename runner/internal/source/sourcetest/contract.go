@@ -27,10 +27,14 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/partition"
+	"github.com/viewsync/viewsync/runner/internal/rowhash"
+	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
+	"github.com/viewsync/viewsync/runner/internal/value"
 )
 
 // OddName has every dialect's quotes and placeholders, but for the double quote, which Oracle forbids.
@@ -76,6 +80,8 @@ func Run(t *testing.T, server Server) {
 		{"filters", filters},
 		{"refuses a bad where", refusesBadWhere},
 		{"reads a window", readsWindow},
+		{"reads ranges", readsRanges},
+		{"finds extremes", findsExtremes},
 		{"gives a value", givesValue},
 		{"outlives a refused query", outlivesRefusal},
 		{"checks and reads one moment", holdsOneMoment},
@@ -178,14 +184,43 @@ func readsWindow(c *Client) {
 	for where, want := range map[string][]string{"": {"2", "3", "4"}, "bin = 1": {"2"}} {
 		moments := c.Snapshot("moments", where)
 		for i, from := range []int64{boundNumber, boundDay.UnixMicro(), boundTime.UnixMicro(), boundTime.UnixMicro()} {
-			window := &watermark.Window{Column: moments.All[2+i], From: from}
+			window := &axis.Window{Column: moments.All[2+i], From: &from, Nulls: true}
 			require.Equal(c.t, want, moments.mustRead(moments.All[:1], window), "%s where %s", window.Column.Name, where)
 		}
 	}
 	moments := c.Snapshot("moments", "")
 	for _, column := range moments.All[3:] {
-		earliest := &watermark.Window{Column: column, From: time.Time{}.UnixMicro()}
+		earliest := &axis.Window{Column: column, From: new(time.Time{}.UnixMicro()), Nulls: true}
 		require.Len(c.t, moments.mustRead(moments.All[:1], earliest), 4, "%s from before all that its type may hold", column.Name)
+	}
+}
+
+func readsRanges(c *Client) {
+	moments := c.Snapshot("moments", "")
+	const day = 86_400_000_000
+	for i, each := range []struct {
+		bounds []int64
+		want   [][]string
+	}{
+		{[]int64{boundNumber, boundNumber + 1}, [][]string{{"1", "4"}, {"2"}, {"3"}}},
+		{[]int64{boundDay.UnixMicro(), boundDay.UnixMicro() + day}, [][]string{{"1", "4"}, {"2"}, {"3"}}},
+		{[]int64{boundTime.UnixMicro(), boundTime.UnixMicro() + day}, [][]string{{"1", "4"}, {"2", "3"}, nil}},
+		{[]int64{boundTime.UnixMicro() - day, boundTime.UnixMicro()}, [][]string{{"4"}, {"1"}, {"2", "3"}}},
+	} {
+		split := partition.Split{Column: moments.All[2+i], Bounds: each.bounds}
+		for n, want := range each.want {
+			require.Equal(c.t, want, moments.mustRead(moments.All[:1], split.Range(n)), "range %d of %s", n, split.Column.Name)
+		}
+	}
+}
+
+func findsExtremes(c *Client) {
+	for where, want := range map[string][]string{"": {"-6", "-4"}, "bin = 1": {"-6", "-5"}, "bin = 9": {Null, Null}} {
+		moments := c.Snapshot("moments", where)
+		ends := value.NewBatcher(schema.Columns{moments.All[2], moments.All[2]}, moments.Decoder, true, value.Limits{})
+		require.NoError(c.t, moments.Extremes(c.ctx, moments.All[2], func(row [][]byte) error { return ends.Append(row, rowhash.Hash{}) }))
+		batch := ends.Take()
+		require.Equal(c.t, want, []string{text(batch.Column(0), 0), text(batch.Column(1), 0)}, where)
 	}
 }
 

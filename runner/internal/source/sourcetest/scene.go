@@ -105,9 +105,10 @@ func (s Script) moments() *Relation {
 }
 
 var (
-	windowQuery = regexp.MustCompile(`^(.*) (?:WHERE|AND) \(.(\w+). >= (.*) OR .\w+. IS NULL\)$`)
-	timeLiteral = regexp.MustCompile(`'(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d))?`)
-	valueQuery  = regexp.MustCompile(`^WITH (.*?) AS \(SELECT .*? (FROM .*?)\)(?:, few AS \(SELECT \* FROM (\w+)\))? ` +
+	windowQuery   = regexp.MustCompile(`^(.*) (?:WHERE|AND) \(.(\w+).(?: >= (.*?))?(?: AND .\w+.)?(?: < (.*?))?( OR .\w+. IS NULL)?\)$`)
+	extremesQuery = regexp.MustCompile(`^SELECT .*?MIN\(.(\w+).\).*MAX\(.\w+.\)`)
+	timeLiteral   = regexp.MustCompile(`'(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d))?`)
+	valueQuery    = regexp.MustCompile(`^WITH (.*?) AS \(SELECT .*? (FROM .*?)\)(?:, few AS \(SELECT \* FROM (\w+)\))? ` +
 		`SELECT \(SELECT (\S+) FROM ([\w.]+)(?: WHERE id = (\d+))?\)(?: FROM DUAL)?$`)
 	countQuery = regexp.MustCompile(`(?s)^SELECT COALESCE.* AS vs_null (FROM .*) GROUP BY (.*)\) vs_keys$`)
 	fromClause = regexp.MustCompile(`(?s)FROM (.*?)(?: WITH \(NOEXPAND\))?(?: WHERE (1 = 0)?(?: AND )?(?:\((\w+) = '?(.*?)'?\))?)?$`)
@@ -153,9 +154,16 @@ func (s *Scripted) evaluate(conn *scriptedConn, statement string) (Result, error
 	}
 	if window != nil {
 		i := relation.position(window[2])
-		result.Rows = slices.DeleteFunc(slices.Clone(result.Rows), func(row []driver.Value) bool { return row[i] != nil && below(row[i], window[3]) })
+		result.Rows = slices.DeleteFunc(slices.Clone(result.Rows), func(row []driver.Value) bool {
+			if row[i] == nil {
+				return window[5] == ""
+			}
+			return window[3] != "" && below(row[i], window[3]) || window[4] != "" && !below(row[i], window[4])
+		})
 	}
-	switch {
+	switch extremes := extremesQuery.FindStringSubmatch(selected); {
+	case extremes != nil:
+		return s.extremes(result, relation.position(extremes[1])), nil
 	case groups != "":
 		return s.count(relation, result, groups), nil
 	case selected == "SELECT * ":
@@ -166,6 +174,21 @@ func (s *Scripted) evaluate(conn *scriptedConn, statement string) (Result, error
 
 func (r *Relation) position(name string) int {
 	return slices.IndexFunc(r.Columns, func(column Column) bool { return strings.EqualFold(column.Name, name) })
+}
+
+// extremes is for a column of whole numbers.
+func (s *Scripted) extremes(all Result, position int) Result {
+	var numbers []int
+	for _, row := range all.Rows {
+		if row[position] != nil {
+			numbers = append(numbers, sqldb.Number(fmt.Sprint(row[position])))
+		}
+	}
+	row := make([]driver.Value, 2)
+	if numbers != nil {
+		row[0], row[1] = s.Number(slices.Min(numbers)), s.Number(slices.Max(numbers))
+	}
+	return Result{Types: []string{s.Integer.DriverType, s.Integer.DriverType}, Rows: [][]driver.Value{row}}
 }
 
 func below(v driver.Value, literal string) bool {

@@ -10,11 +10,11 @@ import (
 	"strconv"
 
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 // Server is what a connection string comes to.
@@ -50,7 +50,7 @@ type Traits struct {
 	CountsTuples bool
 	// FromNothing ends a query that reads no table.
 	FromNothing  string
-	TimeLiterals watermark.TimeLiterals
+	TimeLiterals axis.TimeLiterals
 	// ValueTypes are by the driver's names. They are for a user's query, which no catalog describes.
 	ValueTypes map[string]ValueType
 	Syntax     sqltext.Syntax

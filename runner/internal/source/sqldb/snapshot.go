@@ -11,11 +11,11 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 // noRows makes a query that is checked in full, but reads nothing.
@@ -146,7 +146,7 @@ func (s *snapshot) Read(ctx context.Context, columns schema.Columns, each func(r
 	return s.ReadWindow(ctx, columns, nil, each)
 }
 
-func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, window *watermark.Window, each func(row [][]byte) error) error {
+func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, window *axis.Window, each func(row [][]byte) error) error {
 	selection, scanner, err := s.selection(columns)
 	if err != nil {
 		return err
@@ -177,6 +177,24 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 	}
 	return nil
 }
+
+func (s *snapshot) Extremes(ctx context.Context, wanted schema.Column, each func(row [][]byte) error) error {
+	column, name := s.column(wanted.Name), s.source.traits.Quote(wanted.Name)
+	query := "SELECT " + expand(column.Select, "MIN("+name+")") + ", " + expand(column.Select, "MAX("+name+")") + s.from(s.condition)
+	var row [][]byte
+	err := s.session.Stream(ctx, query, func(rows *sql.Rows) (err error) {
+		for err == nil && rows.Next() {
+			row, err = newRowScanner([]Column{column, column}).scan(rows)
+		}
+		return err
+	})
+	if err != nil {
+		return s.source.explain(err, s.relation)
+	}
+	return each(row)
+}
+
+func (*snapshot) Share(context.Context) (moment string, err error) { return "", nil }
 
 // checkRead makes sure that the rows were all, and were decoded as what they are.
 func (s *snapshot) checkRead(ctx context.Context) (err error) {

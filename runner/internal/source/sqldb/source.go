@@ -141,3 +141,8 @@ func (s *Source) Open(ctx context.Context, relation names.Relation, where string
 		}
 	}
 }
+
+// Join implements source.Source. These servers share no snapshot between sessions.
+func (s *Source) Join(ctx context.Context, relation names.Relation, where, _ string) (source.Snapshot, error) {
+	return s.Open(ctx, relation, where)
+}

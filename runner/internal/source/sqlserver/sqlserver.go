@@ -9,11 +9,11 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/source/sqldb"
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 // Example is the usual form of a connection string.
@@ -33,7 +33,7 @@ type dialect struct {
 	user string
 }
 
-var timeLiterals = watermark.TimeLiterals{
+var timeLiterals = axis.TimeLiterals{
 	landing.Date: "CAST('%[1]s' AS date)", landing.Timestamp: "CAST('%sT%s' AS datetime2)", landing.Instant: "CAST('%sT%s+00:00' AS datetimeoffset)",
 }
 

@@ -4,16 +4,16 @@ import (
 	"context"
 
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/schema"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 func (t *target) Hashes(ctx context.Context, each func(rowhash.Hash) bool) error {
 	return t.hashes(ctx, "", each)
 }
 
-func (t *target) HashesWithin(ctx context.Context, window *watermark.Window) ([]rowhash.Hash, error) {
+func (t *target) HashesWithin(ctx context.Context, window *axis.Window) ([]rowhash.Hash, error) {
 	return t.someHashes(ctx, " WHERE "+window.Condition("t."+names.Quote(window.Column.Target), timeLiterals))
 }
 

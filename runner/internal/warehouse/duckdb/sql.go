@@ -8,8 +8,8 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/schema"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
@@ -26,7 +26,7 @@ func instant(at time.Time) string {
 	return "TIMESTAMPTZ '" + at.UTC().Format("2006-01-02 15:04:05.000000-07") + "'"
 }
 
-var timeLiterals = watermark.TimeLiterals{landing.Date: "DATE '%[1]s'", landing.Timestamp: "TIMESTAMP '%s %s'", landing.Instant: "TIMESTAMPTZ '%s %s+00'"}
+var timeLiterals = axis.TimeLiterals{landing.Date: "DATE '%[1]s'", landing.Timestamp: "TIMESTAMP '%s %s'", landing.Instant: "TIMESTAMPTZ '%s %s+00'"}
 
 // eachColumn fills a pattern with each column's quoted name, and joins the results.
 func eachColumn(columns schema.Columns, pattern, separator string) string {

@@ -13,19 +13,23 @@ import (
 	sf "github.com/snowflakedb/gosnowflake/v2"
 	"github.com/snowflakedb/gosnowflake/v2/arrowbatches"
 
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/schema"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 func (t *target) Hashes(ctx context.Context, each func(rowhash.Hash) bool) error {
+	return t.streamHashes(ctx, "SELECT "+hashColumn+" FROM "+t.table, t.seen.rows, each)
+}
+
+func (t *target) streamHashes(ctx context.Context, query string, count int64, each func(rowhash.Hash) bool) error {
 	conn, err := t.conn(ctx)
-	if err != nil || t.seen.rows == 0 {
+	if err != nil || count == 0 {
 		return err
 	}
 	err = conn.Raw(func(driverConn any) (err error) {
 		arrowCtx := arrowbatches.WithArrowBatches(sf.WithQueryTag(ctx, t.tag))
-		rows, err := driverConn.(driver.QueryerContext).QueryContext(arrowCtx, "SELECT "+hashColumn+" FROM "+t.table, nil)
+		rows, err := driverConn.(driver.QueryerContext).QueryContext(arrowCtx, query, nil)
 		if err != nil {
 			return err
 		}
@@ -34,7 +38,7 @@ func (t *target) Hashes(ctx context.Context, each func(rowhash.Hash) bool) error
 		if err != nil {
 			return err
 		}
-		return passHashes(ctx, batches, t.seen.rows, each)
+		return passHashes(ctx, batches, count, each)
 	})
 	return t.explain(ctx, t.noteFailure(err))
 }
@@ -80,8 +84,13 @@ func hashOf(stored []byte) rowhash.Hash {
 	return rowhash.Hash{Hi: binary.BigEndian.Uint64(stored), Lo: binary.BigEndian.Uint64(stored[8:])}
 }
 
-func (t *target) HashesWithin(ctx context.Context, window *watermark.Window) ([]rowhash.Hash, error) {
-	return t.someHashes(ctx, "WHERE "+window.Condition("T."+landed(window.Column).quoted(), timeLiterals))
+func (t *target) HashesWithin(ctx context.Context, window *axis.Window) ([]rowhash.Hash, error) {
+	return t.someHashes(ctx, within(window))
+}
+
+// within picks a window's rows of a table, as T.
+func within(window *axis.Window) string {
+	return "WHERE " + window.Condition("T."+landed(window.Column).quoted(), timeLiterals)
 }
 
 func (t *target) HashesOfStagedKeys(ctx context.Context, key schema.Columns) ([]rowhash.Hash, error) {

@@ -11,9 +11,9 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/schema"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
 const (
@@ -81,7 +81,7 @@ func (c column) widensTo(wider column) bool {
 
 func instant(at time.Time) string { return fmt.Sprintf("TO_TIMESTAMP_LTZ(%d, 6)", at.UnixMicro()) }
 
-var timeLiterals = watermark.TimeLiterals{
+var timeLiterals = axis.TimeLiterals{
 	landing.Date:      "TO_DATE('%[1]s', 'YYYY-MM-DD')",
 	landing.Timestamp: "TO_TIMESTAMP_NTZ('%s %s', 'YYYY-MM-DD HH24:MI:SS')",
 	landing.Instant:   "TO_TIMESTAMP_LTZ('%s %s +00:00', 'YYYY-MM-DD HH24:MI:SS TZH:TZM')",

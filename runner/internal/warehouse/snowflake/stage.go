@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
+	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/value"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
@@ -28,34 +29,57 @@ func (t *target) stagedPrefix() string { return "STAGED_" + t.id + "_" }
 // folder is where a staged table's files go. Its slash matters: paths are prefixes.
 func (t *target) folder(table string) string { return "@" + t.workObject("FILES") + "/" + table + "/" }
 
-func (t *target) Stage(ctx context.Context, load warehouse.Load) (err error) {
+func (t *target) Stage(ctx context.Context, load warehouse.Load) error {
+	return t.stageRows(ctx, load, t.uploading(value.ArrowSchema(load.Columns), load.Batches))
+}
+
+func (t *target) StageRemovals(ctx context.Context, hashes []rowhash.Hash) error {
+	return t.stageRemovals(ctx, t.uploading(value.HashBatches(hashes)))
+}
+
+// supply has a new table's files put in the stage. It returns their folder, and each one's row count.
+type supply func(ctx context.Context, table string) (folder string, files map[string]int64, err error)
+
+func (t *target) uploading(fields *arrow.Schema, batches <-chan arrow.RecordBatch) supply {
+	return func(ctx context.Context, table string) (string, map[string]int64, error) {
+		files, err := t.upload(ctx, t.folder(table), "", fields, batches)
+		return t.folder(table), files, err
+	}
+}
+
+func (t *target) stageRows(ctx context.Context, load warehouse.Load, files supply) (err error) {
 	t.load, t.removals = load, ""
-	t.candidate, err = t.stageTable(ctx, allLanded(load.Columns), without(allLanded(load.Table), allLanded(load.Columns)), value.ArrowSchema(load.Columns), load.Batches)
+	t.candidate, err = t.stageTable(ctx, load.Columns, without(allLanded(load.Table), allLanded(load.Columns)), files)
 	return t.explain(ctx, err)
 }
 
-func (t *target) StageRemovals(ctx context.Context, hashes []rowhash.Hash) (err error) {
-	fields, batches := value.HashBatches(hashes)
-	t.removals, err = t.stageTable(ctx, nil, nil, fields, batches)
+func (t *target) stageRemovals(ctx context.Context, files supply) (err error) {
+	t.removals, err = t.stageTable(ctx, nil, nil, files)
 	return t.explain(ctx, err)
 }
 
-// stageTable loads batches into a new table of these columns, the hash and some that stay empty, and returns it as SQL.
-func (t *target) stageTable(ctx context.Context, columns, empty []column, fields *arrow.Schema, batches <-chan arrow.RecordBatch) (string, error) {
+// createStaged makes a table that goes with the attempt, and returns its name. It comes before its
+// files and goes after them, so that listing tables finds all that a dead run left.
+func (t *target) createStaged(ctx context.Context, columns []column) (string, error) {
 	// A name is never used twice, since COPY skips a file that it has seen before.
 	name := fmt.Sprintf("%s%s_%d", t.stagedPrefix(), t.token, len(t.staged)+1)
-	table, columns := t.workObject(name), append(columns, own[0])
 	t.staged = append(t.staged, name)
-	// The table comes before its files and goes after them, so that listing tables finds all that a dead run left.
-	err := t.create(ctx, t.options.WorkSchema, fmt.Sprintf("CREATE TRANSIENT TABLE %s (%s)", table, join(slices.Concat(columns, empty), column.definition)))
+	return name, t.create(ctx, t.options.WorkSchema, fmt.Sprintf("CREATE TRANSIENT TABLE %s (%s)", t.workObject(name), join(columns, column.definition)))
+}
+
+// stageTable loads files into a new table of these columns, the hash and some that stay empty, and returns it as SQL.
+func (t *target) stageTable(ctx context.Context, filled schema.Columns, empty []column, files supply) (string, error) {
+	columns, fields := append(allLanded(filled), own[0]), value.ArrowSchema(filled)
+	name, err := t.createStaged(ctx, slices.Concat(columns, empty))
 	if err != nil {
 		return "", err
 	}
-	sent, err := t.upload(ctx, t.folder(name), fields, batches)
+	folder, sent, err := files(ctx, name)
 	if err != nil {
 		return "", err
 	}
 
+	table := t.workObject(name)
 	casts := make([]string, len(columns))
 	for i, c := range columns {
 		field := "$1:" + fields.Field(i).Name
@@ -66,7 +90,7 @@ func (t *target) stageTable(ctx context.Context, columns, empty []column, fields
 	for files := range slices.Chunk(slices.Sorted(maps.Keys(sent)), filesPerCopy) {
 		loaded, err := t.records(ctx, fmt.Sprintf("COPY INTO %s (%s) FROM (SELECT %s FROM %s) FILES = ('%s') FILE_FORMAT = "+
 			"(TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ()) ON_ERROR = ABORT_STATEMENT",
-			table, join(columns, column.quoted), strings.Join(casts, ", "), stagePath(t.folder(name)), strings.Join(files, "', '")))
+			table, join(columns, column.quoted), strings.Join(casts, ", "), stagePath(folder), strings.Join(files, "', '")))
 		if err != nil {
 			return "", err
 		}
@@ -99,7 +123,9 @@ func compareLoaded(files []string, sent map[string]int64, loaded []record) error
 }
 
 // upload sends one file while it writes the next, so two at most are on the disk. It returns each file's row count.
-func (t *target) upload(ctx context.Context, folder string, fields *arrow.Schema, batches <-chan arrow.RecordBatch) (sent map[string]int64, err error) {
+func (t *target) upload(
+	ctx context.Context, folder, prefix string, fields *arrow.Schema, batches <-chan arrow.RecordBatch,
+) (sent map[string]int64, err error) {
 	dir, err := os.MkdirTemp("", "viewsync-upload-")
 	if err != nil {
 		return nil, err
@@ -110,7 +136,7 @@ func (t *target) upload(ctx context.Context, folder string, fields *arrow.Schema
 	uploads, uploadCtx := errgroup.WithContext(ctx)
 	uploads.SetLimit(1)
 	for more := true; more && err == nil && uploadCtx.Err() == nil; {
-		path := filepath.Join(dir, fmt.Sprintf("%06d.parquet", len(sent)))
+		path := filepath.Join(dir, fmt.Sprintf("%s%06d.parquet", prefix, len(sent)))
 		var rows int64
 		if rows, more, err = writeParquet(uploadCtx, path, fields, batches); err == nil && rows > 0 {
 			sent[filepath.Base(path)] = rows

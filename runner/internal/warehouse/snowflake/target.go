@@ -43,6 +43,9 @@ type target struct {
 	candidate, removals string
 	load                warehouse.Load
 	script              script
+	// mailbox is the staged table of the last order, and notes how many rows it had at the last look.
+	mailbox string
+	notes   int64
 	// applied is the state that was last written in a transaction.
 	applied string
 }
@@ -59,6 +62,10 @@ type sight struct {
 
 // Target implements warehouse.Warehouse.
 func (w *Warehouse) Target(name api.TableName, task string) warehouse.Target {
+	return w.target(name, task)
+}
+
+func (w *Warehouse) target(name api.TableName, task string) *target {
 	upper := api.TableName{Schema: strings.ToUpper(name.Schema), Table: strings.ToUpper(name.Table)}
 	id := idOf(name)
 	return &target{

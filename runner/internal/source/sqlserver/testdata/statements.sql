@@ -2,6 +2,8 @@ SELECT 1;
 
 SELECT 1 FROM [scene].[moments] WHERE 1 = 0 AND (bin = 1);
 
+SELECT 1 FROM [scene].[moments] WHERE 1 = 0 AND (bin = 9);
+
 SELECT 1 FROM [scene].[stock] WHERE 1 = 0 AND (code = ');--?');
 
 SELECT 1 FROM [scene].[stock] WHERE 1 = 0 AND (nothing = 1);
@@ -39,25 +41,55 @@ SELECT COALESCE(SUM(vs_rows), 0), COUNT_BIG(*), COALESCE(SUM(vs_rows * vs_null),
 
 SELECT DB_NAME();
 
+SELECT MIN([n]), MAX([n]) FROM [scene].[moments];
+
+SELECT MIN([n]), MAX([n]) FROM [scene].[moments] WHERE (bin = 1);
+
+SELECT MIN([n]), MAX([n]) FROM [scene].[moments] WHERE (bin = 9);
+
 SELECT USER_NAME();
 
 SELECT [Odd.Name ]]`'%s?:1] FROM [scene].[Odd.Name ]]`'%s?:1];
 
 SELECT [bin], [n] FROM [scene].[totals] WITH (NOEXPAND);
 
+SELECT [id] FROM [scene].[moments] WHERE ([at_instant] < CAST('2025-03-29T02:30:00+00:00' AS datetimeoffset) OR [at_instant] IS NULL);
+
 SELECT [id] FROM [scene].[moments] WHERE ([at_instant] >= CAST('0001-01-01T00:00:00+00:00' AS datetimeoffset) OR [at_instant] IS NULL);
+
+SELECT [id] FROM [scene].[moments] WHERE ([at_instant] >= CAST('2025-03-29T02:30:00+00:00' AS datetimeoffset) AND [at_instant] < CAST('2025-03-30T02:30:00+00:00' AS datetimeoffset));
 
 SELECT [id] FROM [scene].[moments] WHERE ([at_instant] >= CAST('2025-03-30T02:30:00+00:00' AS datetimeoffset) OR [at_instant] IS NULL);
 
+SELECT [id] FROM [scene].[moments] WHERE ([at_instant] >= CAST('2025-03-30T02:30:00+00:00' AS datetimeoffset));
+
+SELECT [id] FROM [scene].[moments] WHERE ([at_time] < CAST('2025-03-30T02:30:00' AS datetime2) OR [at_time] IS NULL);
+
 SELECT [id] FROM [scene].[moments] WHERE ([at_time] >= CAST('0001-01-01T00:00:00' AS datetime2) OR [at_time] IS NULL);
+
+SELECT [id] FROM [scene].[moments] WHERE ([at_time] >= CAST('2025-03-30T02:30:00' AS datetime2) AND [at_time] < CAST('2025-03-31T02:30:00' AS datetime2));
 
 SELECT [id] FROM [scene].[moments] WHERE ([at_time] >= CAST('2025-03-30T02:30:00' AS datetime2) OR [at_time] IS NULL);
 
+SELECT [id] FROM [scene].[moments] WHERE ([at_time] >= CAST('2025-03-31T02:30:00' AS datetime2));
+
+SELECT [id] FROM [scene].[moments] WHERE ([n] < -5 OR [n] IS NULL);
+
+SELECT [id] FROM [scene].[moments] WHERE ([n] >= -4);
+
+SELECT [id] FROM [scene].[moments] WHERE ([n] >= -5 AND [n] < -4);
+
 SELECT [id] FROM [scene].[moments] WHERE ([n] >= -5 OR [n] IS NULL);
+
+SELECT [id] FROM [scene].[moments] WHERE ([on_day] < CAST('2025-03-30' AS date) OR [on_day] IS NULL);
 
 SELECT [id] FROM [scene].[moments] WHERE ([on_day] >= CAST('0001-01-01' AS date) OR [on_day] IS NULL);
 
+SELECT [id] FROM [scene].[moments] WHERE ([on_day] >= CAST('2025-03-30' AS date) AND [on_day] < CAST('2025-03-31' AS date));
+
 SELECT [id] FROM [scene].[moments] WHERE ([on_day] >= CAST('2025-03-30' AS date) OR [on_day] IS NULL);
+
+SELECT [id] FROM [scene].[moments] WHERE ([on_day] >= CAST('2025-03-31' AS date));
 
 SELECT [id] FROM [scene].[moments] WHERE (bin = 1) AND ([at_instant] >= CAST('2025-03-30T02:30:00+00:00' AS datetimeoffset) OR [at_instant] IS NULL);
 

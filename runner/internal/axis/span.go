@@ -1,4 +1,4 @@
-package watermark
+package axis
 
 import (
 	"math"
@@ -10,7 +10,7 @@ import (
 
 const microsPerDay = 86_400_000_000
 
-// Span is the range of some values of a column, in the unit of a Mark.
+// Span is the range of some values of a column.
 type Span struct {
 	Low, High int64
 	HasNull   bool
@@ -19,7 +19,12 @@ type Span struct {
 }
 
 // NewSpan returns the Span of no values.
-func NewSpan() *Span { return &Span{Low: math.MaxInt64, High: math.MinInt64, ceiling: math.MaxInt64} }
+func NewSpan() *Span { return NewSpanUpTo(math.MaxInt64) }
+
+// NewSpanUpTo returns one whose High passes over the values above a ceiling.
+func NewSpanUpTo(ceiling int64) *Span {
+	return &Span{Low: math.MaxInt64, High: math.MinInt64, ceiling: ceiling}
+}
 
 // Empty reports whether no value has set High.
 func (s *Span) Empty() bool { return s.High == math.MinInt64 }
@@ -34,10 +39,15 @@ func (s *Span) Add(values arrow.Array) {
 	})
 }
 
-// Outside counts the values that a read of the window would not have found.
-func (w *Window) Outside(values arrow.Array) (count int64) {
+// Merge takes in the values of another Span.
+func (s *Span) Merge(other *Span) {
+	s.Low, s.High, s.HasNull = min(s.Low, other.Low), max(s.High, other.High), s.HasNull || other.HasNull
+}
+
+// Below counts the values that come before a point.
+func Below(values arrow.Array, point int64) (count int64) {
 	each(values, func(v int64) {
-		if v < w.From {
+		if v < point {
 			count++
 		}
 	})

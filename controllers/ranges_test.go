@@ -1,0 +1,101 @@
+package controllers
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/report"
+)
+
+var (
+	running  = corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
+	awaiting = &api.Progress{Task: "a", Step: api.StepRead, Awaits: &api.Delegation{Ticket: "T", Bounds: []string{"10", "20", "30"}}}
+)
+
+func runWithRanges(name string) (*api.SyncRun, *batchv1.Job) {
+	run := &api.SyncRun{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: api.SyncRunStatus{
+		Phase: api.PhaseRunning, Tasks: []api.PinnedTask{{Name: "a"}},
+		StartTime: new(metav1.Now()), StartDeadline: new(metav1.NewTime(time.Now().Add(time.Minute))),
+	}}
+	job := newRangesJob(run, newJob(run, work{pipeline: &api.Pipeline{Spec: api.PipelineSpec{Destination: api.Destination{Snowflake: &api.Snowflake{}}}}}, "image"), awaiting)
+	job.CreationTimestamp = metav1.Now()
+	return run, job
+}
+
+func TestEachRangesPodHasAHostName(t *testing.T) {
+	for _, name := range []string{"a.b", strings.Repeat("x.", 126) + "x"} {
+		_, job := runWithRanges(name)
+		require.Empty(t, validation.IsDNS1123Label(job.Name+"-31"))
+	}
+}
+
+func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
+	ofRange := func(index string, pod *corev1.Pod) corev1.Pod {
+		pod.Annotations = map[string]string{batchv1.JobCompletionIndexAnnotation: index}
+		return *pod
+	}
+	unreachable, err := report.Report{Error: "cannot connect"}.Message()
+	require.NoError(t, err)
+	crashed := exited("Error", string(unreachable))
+	crashed.Status.ContainerStatuses[1].State.Terminated.ExitCode = 1
+	lost := podIn(running)
+	lost.DeletionTimestamp = new(metav1.Now())
+
+	for name, tc := range map[string]struct {
+		seen   ranges
+		failed string
+		later  time.Duration
+		stops  bool
+		says   string
+	}{
+		"at work for long":  {seen: ranges{pods: []corev1.Pod{*podIn(running)}}, later: time.Hour, says: "0 of 4 ranges done"},
+		"between two tries": {seen: ranges{pods: []corev1.Pod{*crashed}}, says: "none at work: a range failed: cannot connect"},
+		"over quota":        {seen: ranges{warning: "exceeded quota"}, later: time.Hour, stops: true, says: "startTimeout (exceeded quota)"},
+		"on a lost node":    {seen: ranges{pods: []corev1.Pod{*lost}}, later: time.Hour, stops: true, says: "startTimeout"},
+		"refused":           {seen: ranges{refusal: errors.New("too many Jobs")}, stops: true, says: "too many Jobs"},
+		"out of memory": {
+			seen: ranges{pods: []corev1.Pod{ofRange("0", crashed.DeepCopy()), ofRange("2", exited("OOMKilled", ""))}}, failed: "2-3",
+			stops: true, says: "range 3 of 4 failed 4 times: its pod ran out of memory",
+		},
+		"failing": {seen: ranges{pods: []corev1.Pod{ofRange("0", crashed.DeepCopy())}}, failed: "0", stops: true, says: "failed 4 times: cannot connect"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run, job := runWithRanges("r")
+			if tc.seen.job = job; tc.failed != "" {
+				job.Status = failedJob(batchv1.JobReasonMaxFailedIndexesExceeded).Status
+				job.Status.FailedIndexes = &tc.failed
+			}
+			seen := observation{job: &batchv1.Job{}, pod: podIn(running), log: report.Log{Latest: awaiting}, ranges: tc.seen}
+			decideRunning(run, seen, time.Now().Add(tc.later))
+			require.Contains(t, run.Status.Message, tc.says)
+			require.Equal(t, tc.stops, stopping(run) != nil)
+			require.Equal(t, tc.stops && tc.failed == "", abandoned(job, run, job), "a Job that has failed keeps its pods' logs")
+			if !tc.stops {
+				return
+			}
+
+			seen.pod, seen.log.Results = exited("Error", ""), []api.TaskResult{{Task: "a", Outcome: api.OutcomeCancelled, Reason: api.ReasonInterrupted}}
+			decideRunning(run, seen, time.Now())
+			require.Equal(t, "Failed RangeFailed: a=FailedRangeFailed", verdict(run))
+			require.Contains(t, run.Status.Results[0].Message, tc.says, "the runner knows only that it was stopped")
+		})
+	}
+}
+
+func TestRangesThatNoOneWaitsForAreStopped(t *testing.T) {
+	run, job := runWithRanges("r")
+	require.False(t, abandoned(job, run, nil), "its last pod may be about to end")
+	require.True(t, abandoned(job, run, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "of-a-reload"}}))
+	fillResults(run, api.OutcomeFailed, api.ReasonTimeout, "")
+	require.True(t, abandoned(job, run, nil))
+	require.False(t, abandoned(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Annotations: job.Annotations}}, run, nil), "the run's own is not")
+}

@@ -1,0 +1,48 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"regexp"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/source"
+)
+
+// export lets the transaction sit idle, since the snapshot can be joined only while it lasts.
+const export = "SELECT pg_export_snapshot(), set_config('idle_in_transaction_session_timeout', '0', true)"
+
+var snapshotID = regexp.MustCompile(`^[0-9A-F-]+$`)
+
+func (s *snapshot) Share(ctx context.Context) (moment string, err error) {
+	rows, err := s.source.query(ctx, export)
+	if err != nil {
+		return "", s.source.explain(err, s.relation)
+	}
+	return rows[0][0], nil
+}
+
+// join does not wait long for a lock. It would queue behind any DDL that waits for the exporter, which
+// waits for this connection: a deadlock that the server cannot see, and that holds up the table's other readers.
+func (s *Source) join(ctx context.Context, relation names.Relation) error {
+	says := "its ID cannot be read"
+	if snapshotID.MatchString(s.moment) {
+		err := s.exec(ctx, "SET TRANSACTION SNAPSHOT '"+s.moment+"'; SET LOCAL lock_timeout = '2s'")
+		server, ok := errors.AsType[*pgconn.PgError](err)
+		if !ok {
+			return err
+		}
+		says = server.Message
+	}
+	return fault.New(api.ReasonSourceFailed, "cannot read %s: %w, since a range could not join it (%s). "+
+		"All connections have to reach one server: name it in Secret %q, and not a balancer over several", relation, source.ErrStale, says, s.secret)
+}
+
+func lockedOut(relation names.Relation) error {
+	return fault.New(api.ReasonSourceFailed, "cannot read %s: %w, since a range had to give way to a lock, as for ALTER or TRUNCATE. "+
+		"Schedule the sync after that work", relation, source.ErrStale)
+}

@@ -1,0 +1,104 @@
+package runner_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+)
+
+const changeInEachRange = "UPDATE t SET colour = 'green' WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (4, 'pink', 1)"
+
+func syncedInThree(t *testing.T) *fixture {
+	f := newFixture(t, smallView)
+	f.entry(inThree)
+	f.sync(firstSync)
+	f.source(changeInEachRange)
+	return f
+}
+
+func TestSnowflakeRangeCountsOnceHoweverOftenItIsRead(t *testing.T) {
+	t.Parallel()
+	f := syncedInThree(t)
+	var late rangePod
+	f.pods = func(_ int, pod rangePod) {
+		pod.lose(t)
+		require.NoError(t, pod(t.Context(), nil))
+		require.NoError(t, pod(t.Context(), nil))
+		late = pod
+	}
+	f.sync("RowHash +1 ~1 -1 key=id")
+	f.expect(api.ActionFull, "Full +3 ~0 -3 key=id")
+	require.ErrorContains(t, late(t.Context(), nil), "the run that ordered this range has ended")
+	f.requireEqual()
+	f.requireNothingLeftOver()
+}
+
+func TestSnowflakeMissingRangeDeletesNothing(t *testing.T) {
+	t.Parallel()
+	f := syncedInThree(t)
+	rows := f.landed()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+
+	// The last pod uploads its removals only after the run has given up and cleaned up.
+	ended, lastPod := make(chan struct{}), make(chan error)
+	f.pods = func(index int, pod rangePod) {
+		if index < 2 {
+			require.NoError(t, pod(t.Context(), nil))
+			return
+		}
+		read := make(chan struct{})
+		go func() {
+			lastPod <- pod(t.Context(), func(progress api.Progress) {
+				if progress.Step == api.StepCheck {
+					close(read)
+					<-ended
+				}
+			})
+		}()
+		<-read
+	}
+	f.during = func(progress api.Progress) {
+		if progress.Awaits != nil && progress.RowsRead == 1 { // It has the other two, and waits on.
+			cancel()
+		}
+	}
+	f.source("DELETE FROM t WHERE id = 3; INSERT INTO t VALUES (3, NULL, 0)")
+	require.Equal(t, "Cancelled Interrupted", summary(f.runPlan(ctx, f.plan(api.ActionSync))[0]))
+	close(ended)
+	require.ErrorContains(t, <-lastPod, "has ended")
+	require.Equal(t, rows, f.landed())
+	f.requireNothingLeftOver()
+}
+
+func TestSnowflakeRangeThatLosesItsSourceIsLeftToANewPod(t *testing.T) {
+	t.Parallel()
+	f := syncedInThree(t)
+	f.pods = func(_ int, pod rangePod) {
+		good := f.secret["url"]
+		f.secret["url"] = []byte(strings.Replace(string(good), fmt.Sprint(":", postgres.Port), ":1", 1))
+		require.ErrorContains(t, pod(t.Context(), nil), "cannot connect")
+		f.secret["url"] = good
+		require.NoError(t, pod(t.Context(), nil))
+	}
+	f.sync("RowHash +1 ~1 -1 key=id")
+}
+
+func TestSnowflakeRunThatWaitsForRangesCanBeSuperseded(t *testing.T) {
+	t.Parallel()
+	f := syncedInThree(t)
+	f.pods = func(index int, _ rangePod) {
+		if index == 0 {
+			f.entry("")
+			f.sync("RowHash +1 ~1 -1 key=id")
+		}
+	}
+	f.sync("Superseded Superseded")
+	f.requireEqual()
+	f.requireNothingLeftOver()
+}
