@@ -66,7 +66,15 @@ func openWarehouse(ctx context.Context, plan api.Plan, secrets Secrets, why purp
 	case why == toCheck:
 		return duckdb.OpenToCheck(ctx, plan.Destination.DuckDB.Path, workSchema(plan))
 	}
-	return duckdb.Open(ctx, plan.Destination.DuckDB.Path, workSchema(plan))
+	budget, err := budgetFor(plan)
+	if err != nil {
+		return nil, err
+	}
+	resources := duckdb.Resources{Budget: budget}
+	for _, task := range plan.Tasks {
+		resources.Readers = max(resources.Readers, int(task.Partitions.Count))
+	}
+	return duckdb.Open(ctx, plan.Destination.DuckDB.Path, workSchema(plan), resources)
 }
 
 func openSnowflake(ctx context.Context, plan api.Plan, secrets Secrets) (*snowflake.Warehouse, error) {

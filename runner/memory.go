@@ -9,6 +9,9 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 )
 
+// largeSet is the size from which a hash set matters to the garbage collector.
+const largeSet = 16 * memory.MiB
+
 // budgetFor divides the process's memory for a plan.
 func budgetFor(plan api.Plan) (memory.Budget, error) {
 	limit, err := memory.FindLimit()
@@ -26,16 +29,30 @@ func limitGo(budget memory.Budget) (undo func()) {
 }
 
 // checkHashSetFits comes before a set for that many rows is made, so that the run is refused and not killed.
+// If the set fits, it makes room for it, until forgetHashSet.
 func (r *run) checkHashSetFits(task api.TaskPlan, rows int64) error {
 	set := rowhash.SetBytes(rows)
-	if r.budget.Fits(set) {
-		return nil
+	if !r.budget.Fits(set) {
+		cures := "or set mode: Full, which needs no hashes"
+		if !r.budget.HasDuckDB {
+			cures = "or raise partitions.count, since each range's pod holds only its share, " + cures
+		}
+		return fault.New(api.ReasonMemoryTooSmall, "the hashes of %d rows of %s take %s, which a memory limit of %s has no room for: %s, %s",
+			rows, task.Target, memory.InMiB(set), memory.InMiB(r.budget.Limit), memory.Cure(r.budget.Needs(set, 0)), cures)
 	}
-	cures := "or set mode: Full, which needs no hashes"
-	if !r.budget.HasDuckDB {
-		cures = "or raise partitions.count, since each range's pod holds only its share, " + cures
+	if set >= largeSet {
+		r.forgetHashSet()
+		before := debug.SetGCPercent(memory.GCPercent(set))
+		r.restoreGC = func() { debug.SetGCPercent(before) }
 	}
-	return fault.New(api.ReasonMemoryTooSmall, "the hashes of %d rows of %s take %dMi, which a memory limit of %dMi has no room for: "+
-		"set resources.limits.memory (without a cluster, %s) to at least %dMi, %s",
-		rows, task.Target, (set+memory.MiB-1)/memory.MiB, r.budget.Limit/memory.MiB, memory.Variable, r.budget.Needs(set)/memory.MiB, cures)
+	return nil
+}
+
+// forgetHashSet gives the memory of the last large set back to the system, so that no later task finds it taken.
+func (r *run) forgetHashSet() {
+	if r.restoreGC != nil {
+		r.restoreGC()
+		r.restoreGC = nil
+		debug.FreeOSMemory()
+	}
 }

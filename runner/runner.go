@@ -13,6 +13,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/notify"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/duckdb"
 )
 
 // Observer follows a run. Its methods are called one at a time.
@@ -29,6 +30,8 @@ type run struct {
 	secrets  Secrets
 	observer Observer
 	budget   memory.Budget
+	// restoreGC is set while the garbage collector is tuned for a hash set.
+	restoreGC func()
 	// failed marks the tasks that have ended, and did not succeed.
 	failed map[string]bool
 
@@ -59,6 +62,7 @@ func Run(ctx context.Context, plan api.Plan, secrets Secrets, observer Observer)
 	defer limitGo(r.budget)()
 	notifier := notify.New(plan, secrets.Notify)
 	report := func(result api.TaskResult) {
+		r.forgetHashSet()
 		r.failed[result.Task] = result.Outcome != api.OutcomeSucceeded
 		result.Events = append(result.Events, notifier.Send(ctx, result)...)
 		observer.Result(result)
@@ -144,6 +148,9 @@ func (a *attempt) failure(ctx context.Context, err error) api.TaskResult {
 	case errors.Is(err, warehouse.ErrSuperseded):
 		result.Outcome = api.OutcomeSuperseded
 		err = fault.New(api.ReasonSuperseded, "%s: %w, so this one published nothing", a.task.Target, err)
+	case a.budget.Limit > 0 && duckdb.IsOutOfMemory(err):
+		err = fault.New(api.ReasonMemoryTooSmall, "DuckDB could not write %s within a memory limit of %s, even with the help of the disk: %s",
+			a.task.Target, memory.InMiB(a.budget.Limit), memory.Cure(2*a.budget.Limit))
 	}
 	result.Reason, result.Message = fault.Reason(err), err.Error()
 	if result.Reason == "" { // Sources give every error a reason.

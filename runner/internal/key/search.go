@@ -11,7 +11,9 @@ import (
 const (
 	maxColumns = 3
 	sampleRows = 10_000
-	clashRows  = 64
+	// sampleValues makes the sample of a wide table shorter, to bound its memory.
+	sampleValues = 2_000_000
+	clashRows    = 64
 	// maxForTriples is how many of the best-ranked columns are tried in threes: 2.8 million ways.
 	maxForTriples = 256
 )
@@ -29,7 +31,7 @@ func Search(ctx context.Context, rows Rows, columns schema.Columns) (Found, erro
 	if err != nil || len(eligible) == 0 {
 		return Found{}, err
 	}
-	first, err := rows.Sample(ctx, eligible, sampleRows)
+	first, err := rows.Sample(ctx, eligible, min(sampleRows, sampleValues/len(eligible)))
 	if err != nil || len(first) == 0 {
 		return Found{}, err
 	}

@@ -18,11 +18,11 @@ const MiB = 1 << 20
 
 const (
 	// program is what no setting governs: code, stacks, and what the allocators keep.
-	program = 64 * MiB
+	program = 48 * MiB
 	// goWork is for the batches on their way, and their garbage.
 	goWork = 64 * MiB
 	// leastDuckDB lets it load and compare ordinary rows, with the rest on disk.
-	leastDuckDB = 96 * MiB
+	leastDuckDB = 48 * MiB
 	// smallSet fits into goWork, and so is never refused.
 	smallSet = 4 * MiB
 )
@@ -51,18 +51,33 @@ func FindLimit() (int64, error) {
 	return 0, nil
 }
 
-// Needs returns the least limit, in whole MiB, under which a hash set of that many bytes fits.
-func (b Budget) Needs(set int64) int64 {
-	needed := program + goWork + set
-	if b.HasDuckDB {
-		needed += leastDuckDB
+// InMiB rounds up, and writes the amount as Kubernetes does.
+func InMiB(bytes int64) string { return fmt.Sprintf("%dMi", (bytes+MiB-1)/MiB) }
+
+// Cure tells how to get a limit of that many bytes.
+func Cure(limit int64) string {
+	return fmt.Sprintf("set resources.limits.memory (without a cluster, %s) to at least %s", Variable, InMiB(limit))
+}
+
+// Needs returns the least limit that has room for a hash set and for DuckDB, of those sizes.
+func (b Budget) Needs(set, duckDB int64) int64 {
+	if !b.HasDuckDB {
+		return program + goWork + set
 	}
-	return (needed + MiB - 1) / MiB * MiB
+	return program + goWork + set + (max(duckDB, leastDuckDB)*3+1)/2
 }
 
 // Fits reports whether a hash set of that many bytes leaves the rest of the run enough.
 func (b Budget) Fits(set int64) bool {
-	return b.Limit == 0 || set <= smallSet || b.Needs(set) <= b.Limit
+	return b.Limit == 0 || set <= smallSet || b.Needs(set, 0) <= b.Limit
+}
+
+// DuckDB returns the most that it may be given beside a hash set of that many bytes. It takes up to half as much again as it counts.
+func (b Budget) DuckDB(set int64) int64 {
+	if b.Limit == 0 {
+		return math.MaxInt64
+	}
+	return max((b.Limit-program-goWork-set)*2/3, leastDuckDB)
 }
 
 // Go returns the soft limit for Go's memory, the hash set's included.
@@ -70,13 +85,11 @@ func (b Budget) Go() int64 {
 	if b.Limit == 0 {
 		return math.MaxInt64
 	}
-	return max(b.Limit-program-b.DuckDB(), goWork)
+	return goWork + max(b.Limit-b.Needs(0, 0), 0)
 }
 
-// DuckDB returns the limit for DuckDB's memory, or zero if there is none.
-func (b Budget) DuckDB() int64 {
-	if b.Limit == 0 || !b.HasDuckDB {
-		return 0
-	}
-	return max((b.Limit-program-goWork)/2, leastDuckDB)
+// GCPercent keeps garbage within Go's share beside a hash set of that many bytes. By default it could grow as large as the set.
+func GCPercent(set int64) int {
+	const garbage = goWork / 4
+	return int(max(100*garbage/(garbage+set), 1))
 }

@@ -14,6 +14,9 @@ import (
 // Size is the length of a Hash in bytes.
 const Size = 16
 
+// largeValue is the size from which a value is hashed where it lies. The hash is the same as if it were copied.
+const largeValue = 64 << 10
+
 // Hash stands for one row. The zero Hash stands for none.
 type Hash struct {
 	Hi, Lo uint64
@@ -45,14 +48,29 @@ func NewHasher(columns schema.Columns) *Hasher {
 // Sum returns the hash of a row's raw values, of which nil is NULL.
 func (h *Hasher) Sum(row [][]byte) Hash {
 	buffer := h.buffer[:Size]
+	var stream *xxh3.Hasher
 	for _, i := range h.order {
 		if row[i] == nil {
 			buffer = append(buffer, 0)
 			continue
 		}
 		buffer = binary.AppendUvarint(buffer, uint64(len(row[i]))+1)
-		buffer = append(buffer, row[i]...)
+		if len(row[i]) < largeValue {
+			buffer = append(buffer, row[i]...)
+			continue
+		}
+		if stream == nil {
+			stream = xxh3.New()
+			_, _ = stream.Write(buffer[:Size])
+		}
+		_, _ = stream.Write(buffer[Size:])
+		_, _ = stream.Write(row[i])
+		buffer = buffer[:Size]
 	}
 	h.buffer = buffer
-	return cmp.Or(Hash(xxh3.Hash128(buffer)), Hash{Lo: 1})
+	if stream == nil {
+		return cmp.Or(Hash(xxh3.Hash128(buffer)), Hash{Lo: 1})
+	}
+	_, _ = stream.Write(buffer[Size:])
+	return cmp.Or(Hash(stream.Sum128()), Hash{Lo: 1})
 }

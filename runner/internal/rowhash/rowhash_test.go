@@ -1,6 +1,8 @@
 package rowhash_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/zeebo/xxh3"
 
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
@@ -97,4 +100,21 @@ func TestOneOfSeveralReadersSeesAHashFirst(t *testing.T) {
 	group.Wait()
 	require.EqualValues(t, rows, firsts.Load())
 	require.Empty(t, slices.Collect(set.Unseen()))
+}
+
+func TestLargeValuesHashAsIfTheyWereCopied(t *testing.T) {
+	columns := schema.Columns{a, b, column("c", "text", landing.Text)}
+	large, hasher := bytes.Repeat([]byte("0123456"), 20_000), rowhash.NewHasher(columns)
+	for _, row := range [][][]byte{{large, {1}, nil}, {nil, large, large[1:]}, {{1}, {}, large}, {{1}, {2}, {3}}} {
+		digest := xxh3.HashString128(columns.Description()).Bytes()
+		whole := digest[:]
+		for _, value := range row {
+			length := uint64(len(value)) + 1
+			if value == nil {
+				length = 0
+			}
+			whole = append(binary.AppendUvarint(whole, length), value...)
+		}
+		require.Equal(t, rowhash.Hash(xxh3.Hash128(whole)), hasher.Sum(row))
+	}
 }

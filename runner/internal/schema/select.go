@@ -11,6 +11,9 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/fault"
 )
 
+// MaxColumns is the most that one task syncs. It is above what PostgreSQL and SQL Server allow in a view.
+const MaxColumns = 2000
+
 // Select applies a task's include, exclude and overrides, and the Pipeline's naming.
 func Select(described []SourceColumn, task api.TaskPlan, naming api.Naming) (Columns, error) {
 	all := make(Columns, len(described))
@@ -46,6 +49,9 @@ func choose(all Columns, task api.TaskPlan) (Columns, error) {
 	})
 	if len(columns) == 0 {
 		return nil, errors.New("no column is left to sync: check include and exclude")
+	}
+	if len(columns) > MaxColumns {
+		return nil, fmt.Errorf("it has %d columns, and viewsync takes %d: leave some out with include or exclude, or give them a task of their own", len(columns), MaxColumns)
 	}
 	return columns, refuseCollisions(columns)
 }

@@ -15,6 +15,8 @@ import (
 
 const (
 	batchBytes = 4 << 20
+	// batchRawBytes ends a batch of large values sooner, since those are the ones that really take what they count for.
+	batchRawBytes = batchBytes / 2
 	// valueOverhead bounds what a value takes in Arrow beyond its raw bytes.
 	valueOverhead = 16
 )
@@ -85,7 +87,8 @@ type Batcher struct {
 	writers  []*Writer
 	decoders []Decoder
 	hashes   *array.FixedSizeBinaryBuilder
-	bytes    int
+	// values and rawBytes measure the batch.
+	values, rawBytes int
 }
 
 // NewBatcher returns a Batcher. With strict, any substitute is an error.
@@ -101,8 +104,17 @@ func NewBatcher(columns schema.Columns, decoder func(schema.Column) Decoder, str
 
 // Append adds a row of raw values, of which nil is NULL. After an error the Batcher is of no more use.
 func (b *Batcher) Append(row [][]byte, hash rowhash.Hash) error {
+	size := 0
+	for _, raw := range row {
+		size += len(raw)
+	}
+	if size > maxValueBytes {
+		if err := b.refuseIfTooLarge(row, size); err != nil {
+			return err
+		}
+	}
+	b.values, b.rawBytes = b.values+len(row), b.rawBytes+size
 	for i, raw := range row {
-		b.bytes += len(raw) + valueOverhead
 		if raw == nil {
 			b.writers[i].builder.AppendNull()
 		} else if err := b.decoders[i](b.writers[i], raw); err != nil {
@@ -115,16 +127,19 @@ func (b *Batcher) Append(row [][]byte, hash rowhash.Hash) error {
 }
 
 // Full reports whether the batch has reached its size.
-func (b *Batcher) Full() bool { return b.bytes >= batchBytes }
+func (b *Batcher) Full() bool {
+	return b.rawBytes >= batchRawBytes || b.rawBytes+b.values*valueOverhead >= batchBytes
+}
 
 // Empty reports whether there is no row to take.
-func (b *Batcher) Empty() bool { return b.bytes == 0 }
+func (b *Batcher) Empty() bool { return b.hashes.Len() == 0 }
 
 // Take returns the rows added since the last call.
 func (b *Batcher) Take() arrow.RecordBatch {
-	batch, full := b.record.NewRecordBatch(), b.Full()
-	b.bytes = 0
-	if full {
+	// After a single large value, the next batch is unlikely to need as much.
+	batch, typical := b.record.NewRecordBatch(), b.Full() && b.rawBytes < batchBytes
+	b.values, b.rawBytes = 0, 0
+	if typical {
 		b.reserveLike(batch)
 	}
 	return batch

@@ -5,8 +5,36 @@ import (
 	"strconv"
 	"strings"
 
+	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
+	"github.com/viewsync/viewsync/runner/internal/fault"
 )
+
+// These count bytes as the source sends them. A value may grow sixfold as it is decoded, and has to stay within Arrow's 32-bit offsets.
+const (
+	maxValueBytes = 256 << 20
+	maxRowBytes   = 512 << 20
+)
+
+// refuseIfTooLarge comes before any of a row is copied.
+func (b *Batcher) refuseIfTooLarge(row [][]byte, size int) error {
+	largest := 0
+	for i, raw := range row {
+		if len(raw) > len(row[largest]) {
+			largest = i
+		}
+	}
+	name := b.writers[largest].column.Name
+	switch {
+	case len(row[largest]) > maxValueBytes:
+		return fault.New(api.ReasonValueRejected, "column %q holds a value of %d bytes, and viewsync takes %d MiB: shorten it in the view, or exclude it",
+			name, len(row[largest]), maxValueBytes>>20)
+	case size > maxRowBytes:
+		return fault.New(api.ReasonValueRejected, "a row has %d bytes, and viewsync takes %d MiB: shorten its largest value, of column %q, in the view, or exclude it",
+			size, maxRowBytes>>20, name)
+	}
+	return nil
+}
 
 // Limits are where a warehouse holds less than a source can. Zero is no limit.
 type Limits struct {

@@ -20,6 +20,9 @@ func (a audited) Value(ctx context.Context, query string) (figure audit.Figure, 
 	if query, err = sqltext.Postgres.Query(query); err != nil {
 		return figure, err
 	}
+	if err := a.giveAll(ctx); err != nil {
+		return figure, err
+	}
 	if err := a.exec(ctx, "USE "+alias+"."+names.Quote(a.name.Schema)); err != nil {
 		return figure, err
 	}

@@ -25,8 +25,9 @@ import (
 const (
 	// alias is the file's name in SQL. By default it would be the file's own, which a schema may share.
 	alias = "viewsync_destination"
-	// settings keep DuckDB from fetching extensions.
-	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false"
+	// settings keep DuckDB from fetching extensions, and leave compacting to compact.
+	// A new file gets blocks of a quarter of the usual size, since a load holds three for each column.
+	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&max_vacuum_tasks=0&default_block_size=65536"
 
 	lockWait = 30 * time.Second
 	lockPoll = 200 * time.Millisecond
@@ -128,10 +129,15 @@ func (f *file) Transaction(ctx context.Context, work func() error) error {
 type Warehouse struct {
 	*file
 	workSchema string
+	Resources
+	granted   grant
+	blockSize int64
+	// untidy says that Close is to compact the file.
+	untidy bool
 }
 
 // Open creates the file if it is missing, and waits up to 30 s for its lock.
-func Open(ctx context.Context, path, workSchema string) (*Warehouse, error) {
+func Open(ctx context.Context, path, workSchema string, resources Resources) (*Warehouse, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return nil, fault.New(api.ReasonDestinationFailed,
 			"cannot make the folder for %s (%w): check destination.duckdb.path", path, err)
@@ -140,11 +146,19 @@ func Open(ctx context.Context, path, workSchema string) (*Warehouse, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Warehouse{file: f, workSchema: workSchema}
-	if err := cmp.Or(w.confine(ctx, path), w.prepare(ctx)); err != nil {
+	w := &Warehouse{file: f, workSchema: workSchema, Resources: resources}
+	if err := cmp.Or(w.giveAll(ctx), w.confine(ctx, path), w.prepare(ctx)); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot prepare %s: %w", path, err), f.Close())
 	}
 	return w, nil
+}
+
+// Close compacts the file if that is due, and releases its lock.
+func (w *Warehouse) Close() (err error) {
+	if w.untidy {
+		err = w.compact(context.Background())
+	}
+	return errors.Join(err, w.file.Close())
 }
 
 // confine keeps a user's query from other files, and so from the Secrets.
@@ -175,6 +189,9 @@ func (w *Warehouse) prepare(ctx context.Context) error {
 			started_at TIMESTAMPTZ, finished_at TIMESTAMPTZ)`,
 		alias, names.Quote(w.workSchema), w.workTable("state"), w.workTable("runs")))
 	if err != nil {
+		return err
+	}
+	if err := w.conn.QueryRowContext(ctx, "SELECT block_size FROM pragma_database_size() WHERE database_name = ?", alias).Scan(&w.blockSize); err != nil {
 		return err
 	}
 	return w.dropDeadCandidates(ctx)

@@ -13,7 +13,7 @@ import (
 
 func TestContract(t *testing.T) {
 	warehousetest.Run(t, func(t *testing.T) (warehouse.Warehouse, string) {
-		w, err := duckdb.Open(t.Context(), filepath.Join(t.TempDir(), "new folder", "it's?.duckdb"), "work schema")
+		w, err := duckdb.Open(t.Context(), filepath.Join(t.TempDir(), "new folder", "it's?.duckdb"), "work schema", duckdb.Resources{})
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, w.Close()) })
 		return w, "Contract"
@@ -21,7 +21,7 @@ func TestContract(t *testing.T) {
 }
 
 func TestWorkSpillsToDiskThoughQueriesReachNoFile(t *testing.T) {
-	w, err := duckdb.Open(t.Context(), filepath.Join(t.TempDir(), "wh.duckdb"), "work")
+	w, err := duckdb.Open(t.Context(), filepath.Join(t.TempDir(), "wh.duckdb"), "work", duckdb.Resources{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, w.Close()) })
 	engine := w.Engine("task")

@@ -73,6 +73,9 @@ func (e engine) Describe(ctx context.Context, name string) (columns schema.Colum
 }
 
 func (e engine) Define(ctx context.Context, definition warehouse.Definition) (err error) {
+	if err := e.giveAll(ctx); err != nil {
+		return err
+	}
 	name, kind, body := qualified(definition.Table), warehouse.Kind(definition.IsView), " AS "+definition.Query
 	statements := []string{"USE " + alias, "CREATE SCHEMA IF NOT EXISTS " + alias + "." + names.Quote(definition.Table.Schema)}
 	switch {
@@ -110,6 +113,9 @@ func (e engine) Scratch(ctx context.Context, name, query string) (string, error)
 }
 
 func (e engine) Exec(ctx context.Context, statement string) (int64, error) {
+	if err := e.giveAll(ctx); err != nil {
+		return 0, err
+	}
 	result, err := e.conn.ExecContext(ctx, inFile+statement)
 	if err != nil {
 		return 0, refusal(ctx, err)
@@ -122,5 +128,8 @@ func (e engine) Delete(ctx context.Context, table, rest string) (int64, error) {
 }
 
 func (e engine) Counts(ctx context.Context, query string, into ...any) error {
+	if err := e.giveAll(ctx); err != nil {
+		return err
+	}
 	return refusal(ctx, e.conn.QueryRowContext(ctx, inFile+query).Scan(into...))
 }

@@ -9,10 +9,12 @@ package duckdb
 
 // Linked in by the driver.
 int duckdb_arrow_scan(void *connection, const char *table_name, void *stream);
+int duckdb_pending_prepared_streaming(void *statement, void **pending);
 */
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,10 +40,8 @@ func (f *file) native(work func(mapping.Connection) error) error {
 	})
 }
 
-// withStream lets work read batches, once, from the view whose name it is given.
-func (f *file) withStream(
-	ctx context.Context, fields *arrow.Schema, batches <-chan arrow.RecordBatch, work func(view string) error,
-) error {
+// withStream lets work read batches, once and until next returns nil, from the view whose name it is given.
+func (f *file) withStream(ctx context.Context, fields *arrow.Schema, next func() arrow.RecordBatch, work func(view string) error) error {
 	const view = "_vs_stream"
 	// The view is made in the database in use. In the file, it would outlast a kill.
 	if err := f.exec(ctx, "USE memory"); err != nil {
@@ -49,7 +49,7 @@ func (f *file) withStream(
 	}
 	stream := (*cdata.CArrowArrayStream)(C.calloc(1, C.size_t(unsafe.Sizeof(cdata.CArrowArrayStream{}))))
 	defer C.free(unsafe.Pointer(stream))
-	cdata.ExportRecordReader(&channelReader{fields: fields, batches: batches}, stream)
+	cdata.ExportRecordReader(&batchReader{fields: fields, next: next}, stream)
 	defer cdata.ReleaseCArrowArrayStream(stream)
 
 	name := C.CString(view)
@@ -67,24 +67,28 @@ func (f *file) withStream(
 	return errors.Join(work(view), f.exec(context.WithoutCancel(ctx), "DROP VIEW "+view))
 }
 
-// channelReader is an array.RecordReader over a channel. The batches are in Go's memory, which frees itself.
-type channelReader struct {
+// batchReader is an array.RecordReader over a function. The batches are in Go's memory, which frees itself.
+type batchReader struct {
 	fields  *arrow.Schema
-	batches <-chan arrow.RecordBatch
+	next    func() arrow.RecordBatch
 	current arrow.RecordBatch
+	ended   bool
 }
 
-func (r *channelReader) Next() (more bool) {
-	r.current, more = <-r.batches
-	return more
+func (r *batchReader) Next() bool {
+	if !r.ended { // Each of DuckDB's threads may ask once more.
+		r.current = r.next()
+		r.ended = r.current == nil
+	}
+	return !r.ended
 }
 
-func (r *channelReader) Schema() *arrow.Schema          { return r.fields }
-func (r *channelReader) RecordBatch() arrow.RecordBatch { return r.current }
-func (r *channelReader) Record() arrow.RecordBatch      { return r.current }
-func (r *channelReader) Err() error                     { return nil }
-func (r *channelReader) Retain()                        {}
-func (r *channelReader) Release()                       {}
+func (r *batchReader) Schema() *arrow.Schema          { return r.fields }
+func (r *batchReader) RecordBatch() arrow.RecordBatch { return r.current }
+func (r *batchReader) Record() arrow.RecordBatch      { return r.current }
+func (r *batchReader) Err() error                     { return nil }
+func (r *batchReader) Retain()                        {}
+func (r *batchReader) Release()                       {}
 
 // storedUUID is a UUID in DuckDB's memory: a 128-bit integer with its top bit flipped.
 type storedUUID struct {
@@ -95,32 +99,79 @@ type storedUUID struct {
 func (t *target) hashes(ctx context.Context, rest string, each func(rowhash.Hash) bool) error {
 	query := fmt.Sprintf("SELECT coalesce(t.%s, '00000000-0000-0000-0000-000000000000'::UUID) FROM %s t%s",
 		schema.HashColumn, qualified(t.name), rest)
-	return t.native(func(conn mapping.Connection) error {
-		var result mapping.Result
-		defer mapping.DestroyResult(&result)
-		if mapping.Query(conn, query, &result) == mapping.StateError {
-			return errors.New(mapping.ResultError(&result))
+	return t.stream(ctx, query, mapping.TypeUUID, func(chunk mapping.DataChunk) bool {
+		for _, stored := range vectorOf[storedUUID](chunk, 0) {
+			if !each(rowhash.Hash{Hi: stored.hi ^ 1<<63, Lo: stored.lo}) {
+				return false
+			}
 		}
-		if mapping.ColumnType(&result, 0) != mapping.TypeUUID {
-			return fmt.Errorf("column %s is no UUID", schema.HashColumn)
-		}
-		for more := true; more && ctx.Err() == nil; {
-			more = passChunk(mapping.FetchChunk(result), each)
-		}
-		return ctx.Err()
+		return true
 	})
 }
 
-func passChunk(chunk mapping.DataChunk, each func(rowhash.Hash) bool) (more bool) {
-	if chunk.Ptr == nil {
-		return false
+// stream passes on the chunks of a result whose columns are all of one type and never NULL, until each returns false.
+func (w *Warehouse) stream(ctx context.Context, query string, kind mapping.Type, each func(mapping.DataChunk) bool) error {
+	return w.native(func(conn mapping.Connection) error {
+		interrupted := make(chan struct{})
+		stop := context.AfterFunc(ctx, func() {
+			mapping.Interrupt(conn)
+			close(interrupted)
+		})
+		err := fetchAll(ctx, conn, query, kind, each)
+		if !stop() { // The interrupt must not reach the next statement.
+			<-interrupted
+		}
+		return cmp.Or(ctx.Err(), err)
+	})
+}
+
+func fetchAll(ctx context.Context, conn mapping.Connection, query string, kind mapping.Type, each func(mapping.DataChunk) bool) error {
+	var result mapping.Result
+	defer mapping.DestroyResult(&result)
+	if err := startStreaming(conn, query, &result); err != nil {
+		return err
 	}
-	defer mapping.DestroyDataChunk(&chunk)
-	data := mapping.VectorGetData(mapping.DataChunkGetVector(chunk, 0))
-	for _, stored := range unsafe.Slice((*storedUUID)(data), mapping.DataChunkGetSize(chunk)) {
-		if !each(rowhash.Hash{Hi: stored.hi ^ 1<<63, Lo: stored.lo}) {
-			return false
+	for column := range mapping.ColumnCount(&result) {
+		if mapping.ColumnType(&result, column) != kind {
+			return errors.New("a column of viewsync's own has been given another type")
 		}
 	}
-	return true
+	for more := true; more && ctx.Err() == nil; {
+		chunk := mapping.FetchChunk(result)
+		if chunk.Ptr == nil {
+			break
+		}
+		more = each(chunk)
+		mapping.DestroyDataChunk(&chunk)
+	}
+	if message := mapping.ResultError(&result); message != "" { // A stream that fails just ends.
+		return errors.New(message)
+	}
+	return nil
+}
+
+// startStreaming gives a result that is computed as it is fetched, and so is never in memory whole.
+func startStreaming(conn mapping.Connection, query string, result *mapping.Result) error {
+	var statement mapping.PreparedStatement
+	defer mapping.DestroyPrepare(&statement)
+	if mapping.Prepare(conn, query, &statement) == mapping.StateError {
+		return errors.New(mapping.PrepareError(statement))
+	}
+	var handle unsafe.Pointer
+	failed := C.duckdb_pending_prepared_streaming(statement.Ptr, &handle) != 0
+	pending := mapping.PendingResult{Ptr: handle}
+	defer mapping.DestroyPending(&pending)
+	if failed {
+		return errors.New(mapping.PendingError(pending))
+	}
+	if mapping.ExecutePending(pending, result) == mapping.StateError {
+		return errors.New(mapping.ResultError(result))
+	}
+	return nil
+}
+
+// vectorOf returns a column of a chunk, which lasts as long as the chunk does.
+func vectorOf[T any](chunk mapping.DataChunk, column int) []T {
+	data := mapping.VectorGetData(mapping.DataChunkGetVector(chunk, mapping.IdxT(column)))
+	return unsafe.Slice((*T)(data), mapping.DataChunkGetSize(chunk))
 }

@@ -27,6 +27,10 @@ func (t *target) Publish(ctx context.Context, publication warehouse.Publication)
 func (*target) Prepare(context.Context, warehouse.Publication) error { return nil }
 
 func (t *target) Apply(ctx context.Context, publication warehouse.Publication) error {
+	if err := t.makeRoomFor(ctx, publication); err != nil {
+		return err
+	}
+	t.untidy = t.untidy || t.callsForCompacting(publication)
 	if err := t.writeState(ctx, publication.State); err != nil {
 		return err
 	}
@@ -38,6 +42,20 @@ func (t *target) Apply(ctx context.Context, publication warehouse.Publication) e
 		return err
 	}
 	return t.writeRows(ctx, publication)
+}
+
+func (t *target) makeRoomFor(ctx context.Context, publication warehouse.Publication) error {
+	if publication.Write == warehouse.WriteMerge {
+		// One transaction cannot end a row group half-way, as a Full load does between its slices.
+		needed := t.needs(len(publication.State.Columns)+len(ownTypes), t.heldAtOnce)
+		if err := t.require(ctx, needed, "so many large rows in one merge", "load them with action Full (viewsync run --full)"); err != nil {
+			return err
+		}
+	}
+	if t.customised || publication.CopyAside != "" || publication.Recording() != nil {
+		return t.giveAll(ctx)
+	}
+	return nil
 }
 
 func (t *target) Conclude(ctx context.Context, publication warehouse.Publication) (err error) {

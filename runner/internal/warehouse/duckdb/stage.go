@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
@@ -29,17 +32,15 @@ func (t *target) Stage(ctx context.Context, load warehouse.Load) error {
 	if err := t.CleanUp(ctx); err != nil {
 		return err
 	}
-	create := "CREATE TEMP TABLE "
-	t.candidate = "temp.main." + candidatePrefix + t.token
+	create := "CREATE TABLE "
+	t.candidate = "memory.main." + candidatePrefix + t.token
 	if load.Write == warehouse.WriteReplace {
 		// Beside the target, so that publishing is a rename and not a second copy:
 		// DuckDB cannot move a table between schemas.
 		create = "CREATE SCHEMA IF NOT EXISTS " + alias + "." + names.Quote(t.name.Schema) + "; CREATE TABLE "
 		t.candidate = qualified(api.TableName{Schema: t.name.Schema, Table: candidatePrefix + t.token})
 	}
-	err := t.withStream(ctx, value.ArrowSchema(load.Columns), load.Batches, func(stream string) error {
-		return t.exec(ctx, create+t.candidate+" AS SELECT "+selectList(load)+" FROM "+stream+" s")
-	})
+	err := t.fill(ctx, create, load)
 	if err == nil {
 		return nil
 	}
@@ -47,6 +48,39 @@ func (t *target) Stage(ctx context.Context, load warehouse.Load) error {
 		position, _ := strconv.Atoi(match[1])
 		return fault.New(api.ReasonValueRejected, "column %q holds JSON that DuckDB refuses, such as half of a surrogate pair: "+
 			"keep it as text with columns[].type, as in columns: [{name: %[1]q, type: text}]", load.Columns[position].Name)
+	}
+	return err
+}
+
+// fill makes the candidate from the first slice, and adds the others.
+func (t *target) fill(ctx context.Context, create string, load warehouse.Load) error {
+	const cure = "exclude some columns"
+	width := len(load.Table) + len(ownTypes)
+	if err := t.require(ctx, t.needs(width, 0), fmt.Sprintf("%d columns", len(load.Table)), cure); err != nil {
+		return err
+	}
+	parts := &slicer{batches: load.Batches, room: sliceBytes / 2}
+	insert := func(into string) error {
+		return t.withStream(ctx, value.ArrowSchema(load.Columns), parts.next, func(stream string) error {
+			return t.exec(ctx, into+" SELECT "+selectList(load)+" FROM "+stream+" s")
+		})
+	}
+	err := insert(create + t.candidate + " AS")
+	for err == nil && parts.advance() {
+		if load.Write == warehouse.WriteReplace {
+			err = t.exec(ctx, "CHECKPOINT "+alias) // It ends the row group.
+		}
+		if err == nil {
+			err = t.require(ctx, t.needs(width, parts.room), "rows this large", cure)
+		}
+		if err == nil {
+			err = insert("INSERT INTO " + t.candidate)
+		}
+	}
+	t.heldAtOnce = parts.largestVector
+	if err == nil && load.Write == warehouse.WriteReplace && t.heldAtOnce > sliceBytes/2 {
+		debug.FreeOSMemory() // The batches were large, and the search for a key would come on top.
+		err = t.exec(ctx, "CHECKPOINT "+alias)
 	}
 	return err
 }
@@ -73,7 +107,8 @@ func selectList(load warehouse.Load) string {
 func (t *target) StageRemovals(ctx context.Context, hashes []rowhash.Hash) error {
 	fields, batches := value.HashBatches(hashes)
 	t.removals = "temp.main._vs_removals_" + t.token
-	return t.withStream(ctx, fields, batches, func(stream string) error {
+	t.removed = int64(len(hashes))
+	return t.withStream(ctx, fields, func() arrow.RecordBatch { return <-batches }, func(stream string) error {
 		return t.exec(ctx, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s AS SELECT %s::UUID AS %s FROM %s",
 			t.removals, value.HashField.Name, schema.HashColumn, stream))
 	})
@@ -88,12 +123,12 @@ func (t *target) leaving() string {
 }
 
 func (t *target) Overlap(ctx context.Context, key schema.Columns) (overlap warehouse.Overlap, err error) {
-	err = t.conn.QueryRowContext(ctx, fmt.Sprintf(`
+	err = t.readRow(ctx, fmt.Sprintf(`
 		SELECT count(*) FILTER (stays), count(*) FILTER (leaves) FROM (
 			SELECT bool_or(NOT %s) AS stays, bool_or(%[1]s) AS leaves
 			FROM %s t SEMI JOIN %s c ON %s GROUP BY %s)`,
 		t.leaving(), qualified(t.name), t.candidate, eachColumn(key, "t.%s = c.%[1]s", " AND "), eachColumn(key, "t.%s", ", "),
-	)).Scan(&overlap.Staying, &overlap.Leaving)
+	), &overlap.Staying, &overlap.Leaving)
 	return overlap, err
 }
 
@@ -107,5 +142,6 @@ func (t *target) CleanUp(ctx context.Context) error {
 		}
 		*table = ""
 	}
+	t.removed, t.heldAtOnce = 0, 0
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
@@ -31,8 +32,14 @@ type target struct {
 	// folded is the name under which the state is kept.
 	folded api.TableName
 	token  string
+	// generation is the one that the claim found.
+	generation int64
 	// candidate and removals are the tables that this attempt has staged, if any, as SQL.
 	candidate, removals string
+	// removed is how many rows are in removals.
+	removed int64
+	// heldAtOnce is how many bytes of the candidate's rows DuckDB holds while it copies them.
+	heldAtOnce int64
 	// carried is a second candidate, which a Full load makes for the history's sake.
 	carried string
 	// seen is the table as it was last described, and customised whether it had indexes, constraints or comments.
@@ -102,8 +109,14 @@ func (t *target) Claim(ctx context.Context) (found warehouse.Found, err error) {
 		return warehouse.Found{}, err
 	}
 	t.seen, err = t.describe(ctx)
-	found.Table = t.seen
-	return found, err
+	if found.Table = t.seen; err != nil {
+		return found, err
+	}
+	var rows int64
+	if t.seen != nil {
+		rows = t.seen.Rows
+	}
+	return found, t.giveLittle(ctx, rowhash.SetBytes(rows))
 }
 
 func (t *target) ClaimState(ctx context.Context) (*warehouse.State, error) {
@@ -115,9 +128,13 @@ func (t *target) ClaimState(ctx context.Context) (*warehouse.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.readState(ctx, t.workSchema, t.name)
+	state, err := t.readState(ctx, t.workSchema, t.name)
+	if state != nil {
+		t.generation = state.Generation
+	}
+	return state, err
 }
 
-func (t *target) Published() key.Rows { return tableRows{t.file, qualified(t.name)} }
+func (t *target) Published() key.Rows { return tableRows{t.Warehouse, qualified(t.name)} }
 
-func (t *target) Staged() key.Rows { return tableRows{t.file, t.candidate} }
+func (t *target) Staged() key.Rows { return tableRows{t.Warehouse, t.candidate} }

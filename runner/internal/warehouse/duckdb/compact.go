@@ -1,0 +1,76 @@
+package duckdb
+
+// By default each checkpoint merges small row groups and drops deleted rows, which can rewrite 122,880
+// rows for the sake of one, and would undo the small groups that large rows are kept in. So that is done only now and then.
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+)
+
+const (
+	// compactEvery is in generations of any one table.
+	compactEvery = 16
+	// compactAtShare is the part of a table, as 1 in so many rows, whose removal is worth compacting for at once.
+	compactAtShare = 4
+)
+
+func (t *target) callsForCompacting(publication warehouse.Publication) bool {
+	return publication.State.Generation/compactEvery > t.generation/compactEvery || t.removed*compactAtShare > publication.Rows
+}
+
+// compact leaves a file with large rows alone, since DuckDB takes all of its tables or none.
+func (w *Warehouse) compact(ctx context.Context) error {
+	var tables []api.TableName
+	widest := 0
+	err := w.each(ctx, func(rows *sql.Rows) error {
+		var name api.TableName
+		var columns int
+		err := rows.Scan(&name.Schema, &name.Table, &columns)
+		tables, widest = append(tables, name), max(widest, columns)
+		return err
+	}, "SELECT schema_name, table_name, column_count FROM duckdb_tables() WHERE database_name = ?", alias)
+	if err != nil {
+		return err
+	}
+	// What is pending goes first, so that nothing rests on the checkpoint that may not fit.
+	if err := w.exec(ctx, "CHECKPOINT "+alias); err != nil {
+		return err
+	}
+	for _, table := range tables {
+		if large, err := w.hasLargeRows(ctx, table); large || err != nil {
+			return err
+		}
+	}
+	// It reads with one set of blocks, and writes with another.
+	needed := w.needs(2*widest, sliceBytes)
+	if needed > w.Budget.DuckDB(0) {
+		return nil
+	}
+	err = w.give(ctx, grant{bytes: min(max(needed, 2*perThread), w.Budget.DuckDB(0)), threads: 1})
+	if err == nil {
+		err = w.exec(ctx, "RESET max_vacuum_tasks; PRAGMA force_checkpoint; CHECKPOINT "+alias)
+	}
+	if IsOutOfMemory(err) { // The file is as it was.
+		return nil
+	}
+	return err
+}
+
+// hasLargeRows reports whether a row group has so many blocks of long values that a vector of its rows would outgrow a slice.
+func (w *Warehouse) hasLargeRows(ctx context.Context, table api.TableName) (large bool, err error) {
+	if strings.Contains(table.Schema+table.Table, `"`) { // The function below cannot be given such a name.
+		return false, nil
+	}
+	err = w.conn.QueryRowContext(ctx, fmt.Sprintf(`
+		SELECT count(*) FILTER (bytes > %[2]d / 2 AND bytes * %[3]d > %[2]d * height) > 1 FROM (
+			SELECT sum(len(additional_block_ids)) * %[4]d AS bytes, sum(count) FILTER (column_path = '[0]') AS height
+			FROM pragma_storage_info(%[1]s) GROUP BY row_group_id)`,
+		literal(qualified(table)), sliceBytes, vectorRows, w.blockSize)).Scan(&large)
+	return large, err
+}
