@@ -62,9 +62,10 @@ test-snowflake: ## Run the warehouse contract on a real account. docs/snowflake.
 test-sqlserver test-oracle: test-%: ## Run the source contract on the server in VIEWSYNC_TEST_SQLSERVER or VIEWSYNC_TEST_ORACLE.
 	go test -count=1 -tags servers -timeout 25m -run TestRealServer ./runner/internal/source/$*
 
-lint: ## Run go vet and golangci-lint, and check that generated files are current.
+lint: ## Run go vet, golangci-lint and mypy, and check that generated files are current.
 	go vet -tags snowflake,servers,e2e ./...
 	lint=$$(hack/tools.sh golangci-lint); "$$lint" run ./...
+	mypy=$$(hack/tools.sh mypy); "$$mypy" --strict --ignore-missing-imports --cache-dir bin/mypy-cache hack/bench/peer.py
 	go mod tidy -diff
 	@before=$$(mktemp -d); trap 'rm -r "$$before"' EXIT; tar -c $(GENERATED) | tar -x -C "$$before"; \
 	$(MAKE) --no-print-directory generate; \
@@ -80,5 +81,5 @@ generate: ## Write the CRDs, the manager's role and the deep-copy code from the 
 	cp config/rbac/{role,leader_election_role,user_roles}.yaml charts/viewsync/files/rbac/
 	go run ./hack/generate
 
-bench: ## Time a view of 2M rows against the floor. ROWS and ROUNDS change the size, and SOURCE picks one.
-	go run ./hack/bench $(if $(ROWS),-rows $(ROWS)) $(if $(ROUNDS),-rounds $(ROUNDS)) $(if $(SOURCE),-source $(SOURCE))
+bench: ## Time runs against the floor and a peer. CASE is postgres, mariadb, scale, large or wide; see docs/performance.md.
+	go run ./hack/bench $(if $(CASE),-case $(CASE)) $(if $(ROWS),-rows $(ROWS)) $(if $(ROUNDS),-rounds $(ROUNDS)) $(if $(CHART),-chart $(CHART))

@@ -22,6 +22,10 @@ locate() {
     [[ -x $bin/controller-gen-$controller_tools/$tool ]] && echo "$bin/controller-gen-$controller_tools/$tool"
     return
   fi
+  if [[ $tool == peer-python ]]; then # Only this one has the packages of hack/bench/peer.py.
+    [[ -x $bin/conda/$tool/bin/python ]] && echo "$bin/conda/$tool/bin/python"
+    return
+  fi
   # Debian, Red Hat and Homebrew keep servers off the PATH.
   for candidate in "$(command -v "$tool")" "$bin/$tool" "$bin"/conda/*/bin/"$tool" "$bin"/envtest/k8s/*/"$tool" "$bin/venv/bin/$tool" \
     /usr/lib/postgresql/*/bin/"$tool" /usr/pgsql-*/bin/"$tool" {/opt/homebrew,/usr/local}/opt/{postgresql*,mariadb*,mysql*}/bin/"$tool" "/usr/sbin/$tool" "/usr/lib/cni/$tool"; do
@@ -43,7 +47,7 @@ usable() {
 }
 
 from_conda() {
-  local package
+  local package packages
   case $tool in
   kubelet) package=kubernetes-node=$kubernetes ;;
   helm) package=kubernetes-helm ;;
@@ -53,10 +57,13 @@ from_conda() {
   postgres) package=postgresql ;;
   mysqld) package=mysql-server=$mysql ;;
   golangci-lint) package=golangci-lint=$golangci_lint ;;
+  mypy) package=mypy ;;
+  peer-python) package="python=3.10 adbc-driver-postgresql python-duckdb pyarrow importlib_resources" ;;
   *) return 1 ;;
   esac
+  read -ra packages <<<"$package"
   command -v micromamba >/dev/null &&
-    micromamba create --quiet --yes --prefix "$bin/conda/$tool" --override-channels --channel conda-forge "$package"
+    micromamba create --quiet --yes --prefix "$bin/conda/$tool" --override-channels --channel conda-forge "${packages[@]}"
 }
 
 from_apt() {
@@ -82,7 +89,7 @@ from_elsewhere() {
   promtool) # Debian 12 has it only in the server's package, which would start one.
     from_apt promtool || (cd "$bin" && apt-get download prometheus &&
       dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components 3 ./usr/bin/promtool && rm prometheus_*.deb) ;;
-  sqlfluff) from_apt sqlfluff || { python3 -m venv "$bin/venv" && "$bin/venv/bin/pip" install --quiet sqlfluff; } ;;
+  sqlfluff | mypy) from_apt "$tool" || { python3 -m venv "$bin/venv" && "$bin/venv/bin/pip" install --quiet "$tool"; } ;;
   golangci-lint) GOBIN=$bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint" ;;
   controller-gen) GOBIN=$bin/controller-gen-$controller_tools go install "sigs.k8s.io/controller-tools/cmd/controller-gen@$controller_tools" ;;
   *) return 1 ;;
@@ -109,6 +116,7 @@ containerd | ctr | runc | openssl | host-local | busybox | ip | pgrep)
   advice="it: apt install containerd runc openssl containernetworking-plugins busybox-static iproute2 procps" ;;
 promtool) advice="Prometheus (apt install prometheus, or brew install prometheus)" ;;
 sqlfluff) advice="it (apt install sqlfluff, or brew install sqlfluff)" ;;
+peer-python) advice="micromamba, which will fetch it" ;;
 *) advice="it, or micromamba, which will fetch it" ;;
 esac
 echo "$tool is missing: install $advice" >&2

@@ -2,218 +2,92 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"maps"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
-	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/testenv"
 )
 
-const manifest = `
-apiVersion: v1
-kind: Secret
-metadata: {name: bench}
-stringData: {url: %q}
----
-apiVersion: viewsync.dev/v1alpha1
-kind: Pipeline
-metadata: {name: bench}
-spec:
-  source: {secretRef: {name: bench}}
-  destination: {schema: bench, duckdb: {path: %q}}
-  views: [{name: order_facts, %s}]
-  models: [%s]
-`
+// suite is one case of the benchmark, which gives one table.
+type suite struct {
+	// rows and rounds are the defaults.
+	rows, rounds int
+	// prepare loads the source, and returns one round and the lines of the table.
+	prepare func(ctx context.Context, b *bench, rows int) (round []step, lines []line, err error)
+}
 
-const (
-	floor     = "floor"
-	full      = "Full, with the search for a key"
-	unchanged = "RowHash, no change, precheck: false"
-	changed   = "RowHash, 1% changed, precheck: false"
-	checked   = "RowHash, 1% changed, defaults"
-	upload    = "Full into Snowflake, up to its COPY"
-	marked    = "Watermark, 0.1% changed, precheck: false"
-)
+type step func() error
 
-const (
-	noPreCheck  = "key: {precheck: false}"
-	onWatermark = noPreCheck + ", mode: Watermark, watermark: {column: updated_at}"
-)
-
-type bench struct {
-	source        database
-	viewsync      string
-	warehouse     string
-	rows, changes int
-	times         map[string][]time.Duration
-	peakBytes     map[string]int64
-	// autoChose is the way that refresh: Auto took last.
-	autoChose api.Mode
+var suites = map[string]suite{
+	"postgres": {rows: 2_000_000, rounds: 5, prepare: preparePostgres},
+	"mariadb":  {rows: 2_000_000, rounds: 5, prepare: prepareMariaDB},
+	"scale":    {rows: 2_000_000, rounds: 3, prepare: prepareScale},
+	"large":    {rows: 300, rounds: 3, prepare: prepareLarge},
+	"wide":     {rows: 130_000, rounds: 3, prepare: prepareWide},
 }
 
 func main() {
-	rows := flag.Int("rows", 2_000_000, "rows in the view")
-	rounds := flag.Int("rounds", 5, "times to run each case")
-	only := flag.String("source", "", "time only PostgreSQL or MariaDB")
+	known := strings.Join(slices.Sorted(maps.Keys(suites)), ", ")
+	name := flag.String("case", "postgres", "one of "+known)
+	rows := flag.Int("rows", 0, "rows in the view, if not the case's own number")
+	rounds := flag.Int("rounds", 0, "times to make each run, if not the case's own number")
+	chart := flag.String("chart", "", "the file to draw the times into, as SVG")
 	flag.Parse()
-	starters := map[string]starter{"PostgreSQL": startPostgres, "MariaDB": startMariaDB}
-	if *only != "" && starters[*only] == nil {
-		log.Fatalf("-source %q is neither PostgreSQL nor MariaDB", *only)
+	chosen, ok := suites[*name]
+	if !ok {
+		log.Fatalf("-case %q is none of %s", *name, known)
 	}
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(starters))) {
-		if *only != "" && *only != name {
-			continue
-		}
-		fmt.Printf("%s: loading %d rows, for %d interleaved rounds on %d cores\n", name, *rows, *rounds, runtime.NumCPU())
-		if err := run(context.Background(), starters[name], *rows, *rounds); err != nil {
-			log.Fatal(err)
-		}
+	chosen.rows, chosen.rounds = cmp.Or(*rows, chosen.rows), cmp.Or(*rounds, chosen.rounds)
+	if err := run(context.Background(), chosen, *chart); err != nil {
+		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, start starter, rows, rounds int) (err error) {
+func run(ctx context.Context, chosen suite, chart string) (err error) {
 	sandbox, err := testenv.NewSandbox()
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, sandbox.Close()) }()
-	b := &bench{
-		rows:      rows,
-		warehouse: filepath.Join(sandbox.Dir, "bench.duckdb"),
-		times:     map[string][]time.Duration{}, peakBytes: map[string]int64{},
-	}
+	b := &bench{sandbox: sandbox, times: map[string][]time.Duration{}, peakBytes: map[string]int64{}}
 	if b.viewsync, err = testenv.Build(ctx, "viewsync"); err != nil {
 		return err
 	}
-	if b.source, err = start(ctx, sandbox, rows); err != nil {
+	log.Printf("loading %d rows", chosen.rows)
+	round, lines, err := chosen.prepare(ctx, b, chosen.rows)
+	if err != nil {
 		return err
 	}
-	for range rounds {
-		if err := b.round(ctx); err != nil {
+	for i := range chosen.rounds {
+		log.Printf("round %d of %d", i+1, chosen.rounds)
+		if err := inTurn(round...); err != nil {
 			return err
 		}
 	}
-	b.print()
-	return nil
+
+	caption := fmt.Sprintf("%d rows, medians of %d interleaved rounds on %d cores", chosen.rows, chosen.rounds, runtime.NumCPU())
+	fmt.Printf("\n%s\n\n%s%s\n", caption, b.table(lines), b.refreshTable())
+	if chart == "" {
+		return nil
+	}
+	return os.WriteFile(chart, []byte(b.chart(lines, caption)), 0o600)
 }
 
-func (b *bench) round(ctx context.Context) error {
-	if err := os.RemoveAll(b.warehouse); err != nil {
-		return err
-	}
-	for _, step := range []func() error{
-		b.floor,
-		func() error { return b.sync(ctx, full, noPreCheck, api.ModeFull, 1000) },
-		func() error { return b.sync(ctx, unchanged, noPreCheck, api.ModeRowHash, 0) },
-		func() error { return b.upload(ctx) },
-		b.change,
-		b.floor,
-		func() error { return b.sync(ctx, changed, noPreCheck, api.ModeRowHash, 10) },
-		b.change,
-		func() error { return b.sync(ctx, checked, "mode: RowHash", api.ModeRowHash, 10) },
-		func() error { return b.watermark(ctx) },
-		func() error { return b.refreshes(ctx) },
-	} {
+func inTurn(steps ...step) error {
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (b *bench) floor() error { return b.measure(floor, b.source.floor()) }
-
-func (b *bench) change() error {
-	b.changes++
-	return b.source.change(b.changes).Run()
-}
-
-func (b *bench) watermark(ctx context.Context) error {
-	if b.source.touch == nil {
-		return nil
-	}
-	if err := b.sync(ctx, "the whole read that Watermark starts with", onWatermark, api.ModeRowHash, 0); err != nil {
-		return err
-	}
-	if err := b.source.touch(b.changes, b.rows/1000).Run(); err != nil {
-		return err
-	}
-	return b.sync(ctx, marked, onWatermark, api.ModeWatermark, 1)
-}
-
-// run times a run of one task, or of all.
-func (b *bench) run(ctx context.Context, name, manifests string, args ...string) (result api.TaskResult, err error) {
-	var output bytes.Buffer
-	command := exec.CommandContext(ctx, b.viewsync, append([]string{"run", "-f", "-", "-o", "json"}, args...)...)
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(manifests), &output, os.Stderr
-	if err := b.measure(name, command); err != nil {
-		return result, fmt.Errorf("%w: %s", err, &output)
-	}
-	return result, json.NewDecoder(&output).Decode(&result)
-}
-
-// sync also makes sure that the run did the work that its name claims.
-func (b *bench) sync(ctx context.Context, name, settings string, mode api.Mode, perMilleWritten int64) error {
-	result, err := b.run(ctx, name, fmt.Sprintf(manifest, b.source.url, b.warehouse, settings, ""))
-	if err == nil && (result.Mode != mode || (result.Rows.Written()*1000+result.TargetRows/2)/result.TargetRows != perMilleWritten) {
-		return fmt.Errorf("%s: the run did something else: %+v", name, result)
-	}
-	return err
-}
-
-func (b *bench) measure(name string, command *exec.Cmd) error {
-	start := time.Now()
-	if err := command.Run(); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	b.record(name, time.Since(start), command)
-	return nil
-}
-
-func (b *bench) record(name string, took time.Duration, command *exec.Cmd) {
-	peak := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS == "linux" {
-		peak *= 1024
-	}
-	b.times[name], b.peakBytes[name] = append(b.times[name], took), max(b.peakBytes[name], peak)
-}
-
-func (b *bench) median(name string) float64 {
-	sorted := slices.Sorted(slices.Values(b.times[name]))
-	return sorted[len(sorted)/2].Seconds()
-}
-
-func (b *bench) print() {
-	median := b.median
-	fmt.Printf("\n%-42s %8s %13s %8s %12s\n", "run", "median", "range", "x floor", "peak memory")
-	for _, name := range []string{floor, full, unchanged, changed, checked, marked, upload} {
-		if b.times[name] == nil {
-			continue
-		}
-		label, memory := name, fmt.Sprintf("%d MB", b.peakBytes[name]/1e6)
-		if name == floor {
-			label, memory = "floor: "+b.source.floorName, "" // A child's peak is never below its parent's, and a client's own is.
-		}
-		fmt.Printf("%-42s %6.2f s %5.2f-%5.2f s %8.2f %12s\n", label, median(name),
-			slices.Min(b.times[name]).Seconds(), slices.Max(b.times[name]).Seconds(), median(name)/median(floor), memory)
-	}
-	if b.times[marked] != nil {
-		fmt.Printf("\nWatermark takes %.2f of the time of %s\n", median(marked)/median(changed), changed)
-	}
-	b.printRefreshes()
-	fmt.Println()
 }

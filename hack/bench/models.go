@@ -18,21 +18,30 @@ const (
 
 func refreshName(way api.Refresh) string { return "refresh: " + string(way) }
 
+// touch changes so many rows, other ones each time, and moves their updated_at.
+func (s *subject) touch(ctx context.Context, source database, count int) step {
+	return func() error {
+		s.touches++
+		return source.write(ctx, "orders", fmt.Sprintf("CALL touch_orders(%d, %d, %d)", s.touches, count, s.rows/count))
+	}
+}
+
 // refreshes times each way to refresh a model, on a copy of one warehouse that has changes pending.
-func (b *bench) refreshes(ctx context.Context) error {
-	if b.source.touch == nil {
-		return nil
-	}
+func (s *subject) refreshes(ctx context.Context, source database) step {
+	return func() error { return s.timeRefreshes(ctx, source) }
+}
+
+func (s *subject) timeRefreshes(ctx context.Context, source database) error {
 	manifests := func(warehouse string, way api.Refresh) string {
-		return fmt.Sprintf(manifest, b.source.url, warehouse, onWatermark, fmt.Sprintf(revenue, way))
+		return fmt.Sprintf(manifest, s.url, warehouse, s.name, onWatermark, fmt.Sprintf(revenue, way))
 	}
-	if _, err := b.run(ctx, "a model's first build", manifests(b.warehouse, api.RefreshAuto)); err != nil {
+	if _, err := s.run(ctx, untimed, manifests(s.warehouse, api.RefreshAuto)); err != nil {
 		return err
 	}
-	if err := b.source.touch(b.changes, changedRows).Run(); err != nil {
+	if err := s.touch(ctx, source, changedRows)(); err != nil {
 		return err
 	}
-	synced, err := b.run(ctx, "its upstream's sync", manifests(b.warehouse, api.RefreshAuto), "--task", "order_facts")
+	synced, err := s.run(ctx, untimed, manifests(s.warehouse, api.RefreshAuto), "--task", "order_facts")
 	if err != nil {
 		return err
 	}
@@ -41,29 +50,36 @@ func (b *bench) refreshes(ctx context.Context) error {
 	}
 
 	for _, way := range []api.Refresh{api.RefreshFull, api.RefreshIncremental, api.RefreshAuto} {
-		copied := b.warehouse + ".copy"
-		if err := exec.CommandContext(ctx, "cp", b.warehouse, copied).Run(); err != nil {
+		copied := s.warehouse + ".copy"
+		if err := exec.CommandContext(ctx, "cp", s.warehouse, copied).Run(); err != nil {
 			return err
 		}
-		result, err := b.run(ctx, "a model's whole process", manifests(copied, way), "--task", "revenue")
+		result, err := s.run(ctx, untimed, manifests(copied, way), "--task", "revenue")
 		switch {
 		case err != nil:
 			return err
 		case way == api.RefreshAuto:
-			b.autoChose = result.Mode
+			s.autoChose = result.Mode
 		case result.Mode != api.Mode(way) || result.Rows.Inserted == 0:
 			return fmt.Errorf("%s did something else: %+v", refreshName(way), result)
 		}
-		b.times[refreshName(way)] = append(b.times[refreshName(way)], time.Duration(result.DurationMillis)*time.Millisecond)
+		s.times[refreshName(way)] = append(s.times[refreshName(way)], time.Duration(result.DurationMillis)*time.Millisecond)
 	}
 	return nil
 }
 
-func (b *bench) printRefreshes() {
+// refreshTable returns Markdown, or nothing if no model was timed.
+func (b *bench) refreshTable() string {
 	if b.autoChose == "" {
-		return
+		return ""
 	}
-	full, incremental := b.median(refreshName(api.RefreshFull)), b.median(refreshName(api.RefreshIncremental))
-	fmt.Printf("A model by customer, with %d rows changed, takes %.0f ms Full and %.0f ms Incremental (%.1f times faster). Auto chose %s.\n",
-		changedRows, full*1000, incremental*1000, full/incremental, b.autoChose)
+	table := "\n| `refresh` | Time |\n|---|---|\n"
+	for _, way := range []api.Refresh{api.RefreshFull, api.RefreshIncremental} {
+		label := "`" + string(way) + "`"
+		if api.Mode(way) == b.autoChose {
+			label += ", which `Auto` chose"
+		}
+		table += fmt.Sprintf("| %s | %.0f ms |\n", label, b.median(refreshName(way))*1000)
+	}
+	return table
 }

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -20,16 +20,20 @@ const snowflakeManifest = `
 {apiVersion: v1, kind: Secret, metadata: {name: loader}, data: %s}
 ---
 {apiVersion: viewsync.dev/v1alpha1, kind: Pipeline, metadata: {name: bench}, spec: {source: {secretRef: {name: bench}},
-  destination: {schema: bench, snowflake: {secretRef: {name: loader}, database: RAW, warehouse: SMALL}}, views: [{name: public.order_facts}]}}
+  destination: {schema: bench, snowflake: {secretRef: {name: loader}, database: RAW, warehouse: SMALL}}, views: [{name: public.%s}]}}
 `
 
 // upload times the runner's side of a Full load: read, encode and upload. What follows is Snowflake's
 // work, of which the stand-in says nothing, so the run is ended once its files have been counted.
-func (b *bench) upload(ctx context.Context) (err error) {
-	if !b.source.uploads {
-		return nil
+func (s *subject) upload(ctx context.Context) step { return func() error { return s.timeUpload(ctx) } }
+
+func (s *subject) timeUpload(ctx context.Context) (err error) {
+	dir, err := os.MkdirTemp(s.sandbox.Dir, "snowflake-")
+	if err != nil {
+		return err
 	}
-	server, err := snowflaketest.Start(ctx, filepath.Dir(b.warehouse))
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	server, err := snowflaketest.Start(ctx, dir)
 	if err != nil {
 		return err
 	}
@@ -44,18 +48,18 @@ func (b *bench) upload(ctx context.Context) (err error) {
 		if statement.Form == "copy" {
 			elapsed := time.Since(start)
 			staged, err := server.Peek(ctx, "main", "SELECT sum(num_rows)::VARCHAR FROM parquet_file_metadata('"+server.StageDir+"/*/*')")
-			if err == nil && *staged[0][0] == strconv.Itoa(b.rows) {
+			if err == nil && *staged[0][0] == strconv.Itoa(s.rows) {
 				took <- elapsed
 			}
 		}
 		return snowflaketest.Fault{EndLoginBefore: statement.Form == "copy"}
 	})
-	command := exec.CommandContext(ctx, b.viewsync, "run", "-f", "-")
-	command.Stdin = strings.NewReader(fmt.Sprintf(snowflakeManifest, b.source.url, secret))
+	command := exec.CommandContext(ctx, s.viewsync, "run", "-f", "-")
+	command.Stdin = strings.NewReader(fmt.Sprintf(snowflakeManifest, s.url, secret, s.name))
 	output, _ := command.CombinedOutput() // It fails at the COPY.
 	if len(took) == 0 {
 		return fmt.Errorf("%s: not every row reached the stage: %s", upload, output)
 	}
-	b.record(upload, <-took, command)
+	s.record(upload, <-took, command)
 	return nil
 }

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/testenv"
+)
+
+const manifest = `
+apiVersion: v1
+kind: Secret
+metadata: {name: bench}
+stringData: {url: %q}
+---
+apiVersion: viewsync.dev/v1alpha1
+kind: Pipeline
+metadata: {name: bench}
+spec:
+  source: {secretRef: {name: bench}}
+  destination: {schema: bench, duckdb: {path: %q}}
+  views: [{name: %s, %s}]
+  models: [%s]
+`
+
+// Settings of a view.
+const (
+	defaults    = "mode: RowHash"
+	modeFull    = "mode: Full"
+	noPreCheck  = "key: {precheck: false}"
+	onWatermark = noPreCheck + ", mode: Watermark, watermark: {column: updated_at}"
+)
+
+// bench holds the figures, by the name of the run.
+type bench struct {
+	sandbox   *testenv.Sandbox
+	viewsync  string
+	times     map[string][]time.Duration
+	peakBytes map[string]int64
+	// autoChose is the way that refresh: Auto took last.
+	autoChose api.Mode
+}
+
+func (b *bench) measure(name string, command *exec.Cmd) error {
+	start := time.Now()
+	if err := command.Run(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	b.record(name, time.Since(start), command)
+	return nil
+}
+
+func (b *bench) record(name string, took time.Duration, command *exec.Cmd) {
+	peak := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS == "linux" {
+		peak *= 1024
+	}
+	b.times[name], b.peakBytes[name] = append(b.times[name], took), max(b.peakBytes[name], peak)
+}
+
+func (b *bench) median(name string) float64 {
+	sorted := slices.Sorted(slices.Values(b.times[name]))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]).Seconds() / 2
+}
+
+// run times a run of one task, or of all.
+func (b *bench) run(ctx context.Context, name, manifests string, args ...string) (result api.TaskResult, err error) {
+	var output bytes.Buffer
+	command := exec.CommandContext(ctx, b.viewsync, append([]string{"run", "-f", "-", "-o", "json"}, args...)...)
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(manifests), &output, os.Stderr
+	if err := b.measure(name, command); err != nil {
+		return result, fmt.Errorf("%w: %s", err, &output)
+	}
+	return result, json.NewDecoder(&output).Decode(&result)
+}
+
+// subject is a view, and the DuckDB file that it is synced into. Its methods return the steps of a round.
+type subject struct {
+	*bench
+	view
+	warehouse string
+	touches   int
+}
+
+func (b *bench) subject(of view) *subject {
+	return &subject{bench: b, view: of, warehouse: filepath.Join(b.sandbox.Dir, fmt.Sprintf("%s-%d.duckdb", of.name, of.rows))}
+}
+
+func (s *subject) manifests(settings string) string {
+	return fmt.Sprintf(manifest, s.url, s.warehouse, s.name, settings, "")
+}
+
+func (s *subject) floor(name string) step { return func() error { return s.measure(name, s.read()) } }
+
+// load is a first run, into a new file.
+func (s *subject) load(ctx context.Context, name, settings string) step {
+	return func() error {
+		return inTurn(func() error { return os.RemoveAll(s.warehouse) }, s.sync(ctx, name, settings, api.ModeFull, 1000))
+	}
+}
+
+// sync also makes sure that the run did the work that its name claims.
+func (s *subject) sync(ctx context.Context, name, settings string, mode api.Mode, perMilleWritten int64) step {
+	return func() error {
+		result, err := s.run(ctx, name, s.manifests(settings))
+		rows := int64(s.rows)
+		if err == nil && (result.Mode != mode || result.TargetRows != rows || (result.Rows.Written()*1000+rows/2)/rows != perMilleWritten) {
+			return fmt.Errorf("%s did something else: %+v", name, result)
+		}
+		return err
+	}
+}
+
+// checkKey searches a table that mode: Full has loaded, and has to find that key, or say that there is none.
+func (s *subject) checkKey(ctx context.Context, name string, key ...string) step {
+	return func() error {
+		result, err := s.run(ctx, name, s.manifests(modeFull), "--action", string(api.ActionCheckKey))
+		if err == nil && (!slices.Equal(result.CandidateKey, key) || len(result.Events) != 1) {
+			return fmt.Errorf("%s found something else: %+v", name, result)
+		}
+		return err
+	}
+}
