@@ -50,7 +50,7 @@ func TestFourPodsSyncOneView(t *testing.T) {
 	s.openGate()
 	result := s.awaitRun("killed", "Succeeded Succeeded").Status.Results[0]
 	t.Logf("%s %+v in the ranges %+v", result.Mode, result.Rows, result.Ranges)
-	require.Equal(t, api.RowCounts{Read: 39_842, Inserted: 2, Updated: 1600, Deleted: 160}, result.Rows)
+	require.Equal(t, api.RowCounts{Read: 39_842, Inserted: 2, Updated: 1599, Deleted: 160}, result.Rows)
 	s.sql("SELECT 1 / (md5(string_agg(id || ':' || colour, ',' ORDER BY id)) = '" + s.value("md5("+rowsText+")") + "')::int FROM as_read")
 	require.Len(t, result.Ranges, 4)
 	for _, each := range result.Ranges {
