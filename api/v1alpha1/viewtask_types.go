@@ -238,6 +238,14 @@ type Attempt struct {
 	// failures is how many attempts have failed since the last success or edit.
 	// +optional
 	Failures int32 `json:"failures,omitempty"`
+
+	// longestFailureMillis is the longest that an attempt has worked in vain since the last success, in milliseconds.
+	// +optional
+	LongestFailureMillis int64 `json:"longestFailureMillis,omitempty"`
+
+	// crashed says that an attempt since the last success timed out or was lost, so the task runs in a pod of its own.
+	// +optional
+	Crashed bool `json:"crashed,omitempty"`
 }
 
 // ViewTaskList is a list of ViewTasks.

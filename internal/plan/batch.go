@@ -1,35 +1,32 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 )
 
-// maxBatch keeps a run's status small, and lets requested runs in between.
-const maxBatch = 50
-
-// maxPlanBytes leaves a margin within the 1 MiB of a ConfigMap.
-const maxPlanBytes = 800 << 10
-
 // batcher groups one Pipeline's tasks into runs. It is given each model after its upstreams.
 type batcher struct {
-	runs    []api.SyncRun
-	batches [][]Task
-	placed  map[string]int
-	// due has the tasks that were added, whether they were placed or have to wait.
+	runs  []api.SyncRun
+	packs []*pack
+	// share is the work at which a pack takes no more but the models that follow its tasks.
+	share  time.Duration
+	placed map[string]int
+	// due has the tasks that are due, whether they are placed or have to wait.
 	due map[string]bool
 }
 
-// add puts a task that is due into a batch, unless it has to wait for an upstream.
+// add puts a task that is due into a pack, unless it has to wait for an upstream.
 func (b *batcher) add(task Task) {
-	b.due[task.Name] = true
 	home := b.beside(task, func(*Task) bool { return true })
 	if b.waits(task, home) {
 		return
 	}
 	if home < 0 {
-		home = slices.IndexFunc(b.batches, task.fits)
+		home = slices.IndexFunc(b.packs, func(p *pack) bool { return p.time < b.share && p.admits(task) })
 	}
 	b.put(task, home)
 }
@@ -43,28 +40,29 @@ func (b *batcher) follow(task Task) {
 
 func (b *batcher) put(task Task, home int) {
 	if home < 0 {
-		home, b.batches = len(b.batches), append(b.batches, nil)
+		home, b.packs = len(b.packs), append(b.packs, &pack{})
 	}
-	b.batches[home], b.placed[task.Name] = append(b.batches[home], task), home
+	b.packs[home].add(task)
+	b.placed[task.Name] = home
 }
 
-// beside returns a batch that the task fits, and that has one of its upstreams that counts, or -1.
+// beside returns a pack that admits the task, and that has one of its upstreams that counts, or -1.
 func (b *batcher) beside(task Task, counts func(*Task) bool) int {
 	for _, upstream := range task.Upstreams {
-		if i, ok := b.placed[upstream.Name]; ok && task.fits(b.batches[i]) && counts(upstream) {
+		if i, ok := b.placed[upstream.Name]; ok && b.packs[i].admits(task) && counts(upstream) {
 			return i
 		}
 	}
 	return -1
 }
 
-// waits reports whether an upstream outside its batch keeps a model from running now.
+// waits reports whether an upstream outside its pack keeps a model from running now.
 func (b *batcher) waits(task Task, home int) bool {
 	last := task.Status.LastAttempt
 	return slices.ContainsFunc(task.Upstreams, func(upstream *Task) bool {
-		batch, placed := b.placed[upstream.Name]
+		at, placed := b.placed[upstream.Name]
 		switch {
-		case placed && batch == home:
+		case placed && at == home:
 			return false
 		case upstream.holdsBack() || upstream.HeldBy() != nil || len(UnobservedRuns(upstream.ViewTask, b.runs)) > 0:
 			return true
@@ -77,18 +75,17 @@ func (b *batcher) waits(task Task, home int) bool {
 	})
 }
 
-// fits reports whether the task can join a batch. A pod that one task makes too large to place must not fail others.
-func (t Task) fits(batch []Task) bool {
-	size := t.planBytes
-	for _, task := range batch {
-		size += task.planBytes
+// batches has the tasks that run alone last, the quickest of them first, so that few tasks wait long.
+func (b *batcher) batches() (batches [][]Task) {
+	wait := func(p *pack) time.Duration {
+		if p.tasks[0].alone() && !p.tasks[0].Lists() {
+			return maxPackTime + p.time
+		}
+		return 0
 	}
-	return len(batch) < maxBatch && size < maxPlanBytes && t.Resources == batch[0].Resources && t.Lists() == batch[0].Lists() &&
-		!t.mayHaveEndedItsRun() && !batch[0].mayHaveEndedItsRun()
-}
-
-// mayHaveEndedItsRun marks a task that must not be able to starve the tasks behind it again.
-func (t Task) mayHaveEndedItsRun() bool {
-	last := t.Status.LastAttempt
-	return last != nil && (last.Reason == api.ReasonOutcomeUnknown || last.Reason == api.ReasonTimeout)
+	slices.SortStableFunc(b.packs, func(one, other *pack) int { return cmp.Compare(wait(one), wait(other)) })
+	for _, pack := range b.packs {
+		batches = append(batches, pack.tasks)
+	}
+	return batches
 }

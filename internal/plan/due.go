@@ -93,18 +93,23 @@ func (t Task) Busy(runs []api.SyncRun) bool {
 // Due returns those of one Pipeline's tasks to start now, grouped into runs, and when the next of the others is due.
 func Due(tasks []Task, runs []api.SyncRun, now time.Time) (batches [][]Task, next time.Time) {
 	b := batcher{runs: runs, placed: map[string]int{}, due: map[string]bool{}}
-	for _, task := range InOrder(tasks) {
-		at, ok := task.nextRun(!task.retriesInVain(tasks))
-		switch {
-		case !task.runsByItself() || task.Busy(runs):
+	free := slices.DeleteFunc(InOrder(tasks), func(task Task) bool { return !task.runsByItself() || task.Busy(runs) })
+	var due []Task
+	for _, task := range free {
+		switch at, ok := task.nextRun(!task.retriesInVain(tasks)); {
 		case ok && !at.After(now):
-			b.add(task)
-		default:
-			b.follow(task)
-			if ok && (next.IsZero() || at.Before(next)) {
-				next = at
-			}
+			due, b.due[task.Name] = append(due, task), true
+		case ok && (next.IsZero() || at.Before(next)):
+			next = at
 		}
 	}
-	return asOne(b.batches, tasks, runs), next
+	b.share = fairShare(due, runs)
+	for _, task := range free {
+		if b.due[task.Name] {
+			b.add(task)
+		} else {
+			b.follow(task)
+		}
+	}
+	return asOne(b.batches(), tasks, runs), next
 }

@@ -126,7 +126,7 @@ func TestDueLeavesOutBusyTasksAndIsolatesSuspects(t *testing.T) {
 		}
 		got = append(got, strings.Join(names, " "))
 	}
-	require.Equal(t, []string{"a b", "crashed", "big"}, got)
+	require.Equal(t, []string{"a b", "big", "crashed"}, got)
 	require.Equal(t, at("10:01:10"), next.UTC())
 }
 

@@ -102,5 +102,8 @@ func Fold(task *api.ViewTask, run *api.SyncRun) {
 		}
 	case api.OutcomeCancelled:
 	}
+	if result.Outcome != api.OutcomeSucceeded {
+		noteSetback(attempt, status.LastAttempt, result)
+	}
 	status.LastAttempt = attempt
 }

@@ -68,5 +68,8 @@ func TestLargeModelsAreKeptWithinBounds(t *testing.T) {
 	for _, task := range w.graph.Of("o") {
 		w.run(task.Name)
 	}
+	for _, task := range w.graph.Of("p") {
+		task.Status.LastSyncTime = &task.CreationTimestamp // Quick, so that only their size parts them.
+	}
 	require.Equal(t, 1, strings.Count(w.due("p"), "|"), "their plan would not fit one ConfigMap")
 }

@@ -905,10 +905,19 @@ spec:
                       from it.
                     format: date-time
                     type: string
+                  crashed:
+                    description: crashed says that an attempt since the last success
+                      timed out or was lost, so the task runs in a pod of its own.
+                    type: boolean
                   failures:
                     description: failures is how many attempts have failed since the
                       last success or edit.
                     format: int32
+                    type: integer
+                  longestFailureMillis:
+                    description: longestFailureMillis is the longest that an attempt
+                      has worked in vain since the last success, in milliseconds.
+                    format: int64
                     type: integer
                   message:
                     description: message gives the cause and the fix, if it did not
