@@ -43,10 +43,10 @@ func (c clients) emit(regarding, related client.Object, action string, event api
 	c.events.Eventf(regarding, related, event.Type, string(event.Reason), action, "%s", report.Clip(event.Message, maxNote))
 }
 
-// listTasks returns the ViewTasks with a value in a field, by name, less those being deleted.
+// listTasks returns the ViewTasks with a value in a field, by name, less those being deleted. They may share memory with the cache, and so must not be changed.
 func listTasks(ctx context.Context, reader client.Reader, namespace, field, value string) ([]api.ViewTask, error) {
 	var list api.ViewTaskList
-	err := reader.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{field: value})
+	err := reader.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{field: value}, client.UnsafeDisableDeepCopy)
 	slices.SortFunc(list.Items, func(a, b api.ViewTask) int { return strings.Compare(a.Name, b.Name) })
 	return slices.DeleteFunc(list.Items, func(task api.ViewTask) bool { return !task.DeletionTimestamp.IsZero() }), err
 }

@@ -16,24 +16,35 @@ import (
 	"github.com/viewsync/viewsync/internal/plan"
 )
 
-func isModel(task api.ViewTask) bool { return plan.KindOf(&task).IsModel() }
+func isModel(task *api.ViewTask) bool { return plan.KindOf(task).IsModel() }
 
-// resolve returns a Pipeline's tasks in the order given. If linked, the namespace's other Pipelines count too, as the cache has them.
-func (c clients) resolve(ctx context.Context, pipeline *api.Pipeline, own []api.ViewTask, linked bool) ([]plan.Task, error) {
+func hasModel(tasks []api.ViewTask) bool {
+	return slices.ContainsFunc(tasks, func(task api.ViewTask) bool { return isModel(&task) })
+}
+
+// resolve returns a Pipeline's tasks in the order given, and how many it had to look at.
+// If linked, the namespace's other Pipelines count too, as the cache has them.
+func (c clients) resolve(ctx context.Context, pipeline *api.Pipeline, own []api.ViewTask, linked bool) (resolved []plan.Task, read int, err error) {
 	if !linked {
-		return plan.ResolveInCluster(pipeline, own), nil
+		return plan.ResolveInCluster(pipeline, own), len(own), nil
 	}
+	pipelines, tasks, err := c.listNamespace(ctx, pipeline.Namespace)
+	if err != nil {
+		return nil, 0, err
+	}
+	pipelines = slices.DeleteFunc(pipelines, func(other api.Pipeline) bool { return other.Name == pipeline.Name })
+	tasks = append(slices.DeleteFunc(tasks, func(task api.ViewTask) bool { return task.Spec.Pipeline == pipeline.Name }), own...)
+	return plan.NewGraphInCluster(append(pipelines, *pipeline), tasks).Of(pipeline.Name), len(tasks), nil
+}
+
+// listNamespace leaves out what is being deleted. The rest shares memory with the cache, and so must not be changed.
+func (c clients) listNamespace(ctx context.Context, namespace string) ([]api.Pipeline, []api.ViewTask, error) {
 	var pipelines api.PipelineList
 	var tasks api.ViewTaskList
-	shared := []client.ListOption{client.InNamespace(pipeline.Namespace), client.UnsafeDisableDeepCopy}
-	if err := errors.Join(c.List(ctx, &pipelines, shared...), c.List(ctx, &tasks, shared...)); err != nil {
-		return nil, err
-	}
-	pipelines.Items = slices.DeleteFunc(pipelines.Items, func(other api.Pipeline) bool { return other.Name == pipeline.Name || other.DeletionTimestamp != nil })
-	tasks.Items = slices.DeleteFunc(tasks.Items, func(task api.ViewTask) bool {
-		return task.Spec.Pipeline == pipeline.Name || task.DeletionTimestamp != nil
-	})
-	return plan.NewGraphInCluster(append(pipelines.Items, *pipeline), append(tasks.Items, own...)).Of(pipeline.Name), nil
+	shared := []client.ListOption{client.InNamespace(namespace), client.UnsafeDisableDeepCopy}
+	err := errors.Join(c.List(ctx, &pipelines, shared...), c.List(ctx, &tasks, shared...))
+	return slices.DeleteFunc(pipelines.Items, func(pipeline api.Pipeline) bool { return pipeline.DeletionTimestamp != nil }),
+		slices.DeleteFunc(tasks.Items, func(task api.ViewTask) bool { return task.DeletionTimestamp != nil }), err
 }
 
 // listingChanged matters to the models that wait for a Pipeline's first listing.
@@ -65,7 +76,11 @@ func (c clients) watchGraph(controller *builder.Builder, name func(model *api.Vi
 }
 
 func (c clients) modelsBeside(ctx context.Context, object client.Object) ([]api.ViewTask, error) {
-	return c.indexed(ctx, object.GetNamespace(), modelIndex, "true")
+	return c.modelsIn(ctx, object.GetNamespace())
+}
+
+func (c clients) modelsIn(ctx context.Context, namespace string) ([]api.ViewTask, error) {
+	return c.indexed(ctx, namespace, modelIndex, "true")
 }
 
 func (c clients) modelsBelow(ctx context.Context, task client.Object) (below []api.ViewTask, err error) {

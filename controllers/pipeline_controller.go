@@ -23,7 +23,10 @@ import (
 const problemRetry = 30 * time.Second
 
 // pipelineReconciler keeps a ViewTask for each entry and each discovered relation, starts what is due, prunes runs and rolls health up.
-type pipelineReconciler struct{ clients }
+type pipelineReconciler struct {
+	clients
+	pace pacer
+}
 
 func (r *pipelineReconciler) setUp(manager ctrl.Manager) error {
 	ofModel := func(model *api.ViewTask) string { return model.Spec.Pipeline }
@@ -35,7 +38,7 @@ func (r *pipelineReconciler) setUp(manager ctrl.Manager) error {
 		Watches(&api.SyncRun{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, run client.Object) []ctrl.Request {
 			return []ctrl.Request{request(run.GetNamespace(), run.(*api.SyncRun).Spec.Pipeline)}
 		}), builder.WithPredicates(beyondProgress)).
-		Complete(reconciler(r.Client, r))
+		Complete(r.pace.limit(reconciler(r.Client, r)))
 }
 
 func (r *pipelineReconciler) Reconcile(ctx context.Context, pipeline *api.Pipeline) (ctrl.Result, error) {
@@ -49,10 +52,11 @@ func (r *pipelineReconciler) Reconcile(ctx context.Context, pipeline *api.Pipeli
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	tasks, err := r.resolve(ctx, pipeline, viewTasks, slices.ContainsFunc(viewTasks, isModel))
+	tasks, read, err := r.resolve(ctx, pipeline, viewTasks, hasModel(viewTasks))
 	if err != nil {
 		return ctrl.Result{}, err
 	}
+	defer r.pace.rest(request(pipeline.Namespace, pipeline.Name), read)
 	due, next := plan.Due(append(tasks, plan.Discovery(pipeline)), runs, time.Now())
 
 	// Pruning comes first, in case a quota on SyncRuns is what refuses the next. It spares a listing until that is on record.
@@ -62,7 +66,7 @@ func (r *pipelineReconciler) Reconcile(ctx context.Context, pipeline *api.Pipeli
 		}
 	}
 	if len(due) > 0 {
-		problem, err := r.startDue(ctx, pipeline)
+		problem, err := r.startDue(ctx, pipeline, tasks)
 		if err != nil {
 			return ctrl.Result{}, err
 		}
@@ -82,29 +86,24 @@ func (r *pipelineReconciler) Reconcile(ctx context.Context, pipeline *api.Pipeli
 	return requeueAt(next), nil
 }
 
-// startDue decides again on live objects: the cache may lack a run that was just created.
-func (r *pipelineReconciler) startDue(ctx context.Context, pipeline *api.Pipeline) (*plan.Problem, error) {
-	// Runs first. One that is gone by now was observed by its tasks before they are read.
+// startDue decides again on live runs: the cache may lack one that was just created. The tasks may lag,
+// since a run keeps its tasks busy until the cache shows its results in them, and is not pruned before.
+func (r *pipelineReconciler) startDue(ctx context.Context, pipeline *api.Pipeline, tasks []plan.Task) (*plan.Problem, error) {
 	runs, err := listRuns(ctx, r.live, pipeline.Namespace, ofPipeline(pipeline.Name))
-	if err != nil {
-		return nil, err
-	}
-	viewTasks, err := listTasks(ctx, r.live, pipeline.Namespace, pipelineField, pipeline.Name)
-	if err != nil {
-		return nil, err
-	}
-	tasks, err := r.resolve(ctx, pipeline, viewTasks, slices.ContainsFunc(viewTasks, isModel))
 	if err != nil {
 		return nil, err
 	}
 	now := time.Now()
 	batches, _ := plan.Due(append(tasks, plan.Discovery(pipeline)), runs, now)
-	for _, batch := range batches {
+	for i, batch := range batches {
 		run := &api.SyncRun{
 			ObjectMeta: childOf(pipeline, "Pipeline", map[string]string{api.PipelineLabel: pipeline.Name}),
 			Spec:       api.SyncRunSpec{Pipeline: pipeline.Name, Action: api.ActionSync},
 		}
 		run.GenerateName = fmt.Sprintf("%s-%d-", pipeline.Name, now.Unix())
+		if len(batches) > 1 { // Runs of the same second take their turns by name.
+			run.GenerateName += fmt.Sprintf("%03d-", i)
+		}
 		for _, task := range batch {
 			run.Spec.Tasks = append(run.Spec.Tasks, task.Name)
 		}
@@ -138,7 +137,7 @@ func (r *pipelineReconciler) writeSummary(
 	health, ready := plan.RollUp(tasks)
 	health = plan.WithDiscovery(health, pipeline, len(tasks))
 	_, scheduleProblem := plan.ParseSchedule(pipeline.Spec.Schedule, pipeline.Spec.TimeZone)
-	if problem := cmp.Or(scheduleProblem, refusal); problem != nil {
+	if problem := cmp.Or(plan.CountProblem(len(tasks)), scheduleProblem, refusal); problem != nil {
 		tasksHealth := health
 		if health = problem.Health(); tasksHealth.State == plan.Stalled && tasksHealth.Reason != problem.Reason {
 			health.Message += "; " + tasksHealth.Message

@@ -22,30 +22,29 @@ func (r *pipelineReconciler) keepViewTasks(ctx context.Context, pipeline *api.Pi
 	if err != nil {
 		return nil, nil, err
 	}
-	var tasks []api.ViewTask
+	tasks := make([]api.ViewTask, 0, len(existing))
 	var refusal *plan.Problem
-	named := plan.ViewTasks(pipeline)
-	discovered, conflicts := plan.Discovered(pipeline, slices.Concat(named, handWritten(pipeline, existing)), existing)
-	entries := map[string]bool{}
-	for _, wanted := range slices.Concat(named, discovered) {
+	all, conflicts := wantedTasks(pipeline, existing)
+	entries, kept := map[string]bool{}, map[string]bool{}
+	for _, wanted := range all {
 		entries[wanted.Name] = true
 		task, problem, err := r.keepViewTask(ctx, pipeline, &wanted)
 		if err != nil {
 			return nil, nil, err
 		}
 		if refusal = cmp.Or(refusal, problem); task != nil {
-			tasks = append(tasks, *task)
+			tasks, kept[task.Name] = append(tasks, *task), true
 		}
 	}
 	for _, task := range existing {
 		switch {
-		case slices.ContainsFunc(tasks, func(kept api.ViewTask) bool { return kept.Name == task.Name }):
+		case kept[task.Name]:
 		case entries[task.Name] || !metav1.IsControlledBy(&task, pipeline): // Its edit was refused, or it is hand-written.
 			tasks = append(tasks, task)
 		case plan.AwaitsVerdict(pipeline, &task, tasks):
 			tasks = append(tasks, task)
 		default:
-			if err := r.Delete(ctx, &task, client.Preconditions{UID: &task.UID}); client.IgnoreNotFound(err) != nil {
+			if err := r.Delete(ctx, task.DeepCopy(), client.Preconditions{UID: &task.UID}); client.IgnoreNotFound(err) != nil {
 				return nil, nil, err
 			}
 		}
@@ -53,23 +52,41 @@ func (r *pipelineReconciler) keepViewTasks(ctx context.Context, pipeline *api.Pi
 	return tasks, cmp.Or(refusal, cmp.Or(conflicts...)), nil
 }
 
+// wantedTasks returns a ViewTask for each entry and each discovered relation, and why some of those get none.
+func wantedTasks(pipeline *api.Pipeline, existing []api.ViewTask) ([]api.ViewTask, []*plan.Problem) {
+	named := plan.ViewTasks(pipeline)
+	if len(pipeline.Status.Discovery.Relations) == 0 {
+		return named, nil
+	}
+	discovered, conflicts := plan.Discovered(pipeline, slices.Concat(named, handWritten(pipeline, existing)), existing)
+	return append(named, discovered...), conflicts
+}
+
 // handWritten leaves out what an earlier Pipeline of the same name left behind, too.
-func handWritten(pipeline *api.Pipeline, tasks []api.ViewTask) []api.ViewTask {
-	return slices.DeleteFunc(slices.Clone(tasks), func(task api.ViewTask) bool { return task.Labels[api.PipelineLabel] == pipeline.Name })
+func handWritten(pipeline *api.Pipeline, tasks []api.ViewTask) (written []api.ViewTask) {
+	for i := range tasks {
+		if tasks[i].Labels[api.PipelineLabel] != pipeline.Name {
+			written = append(written, tasks[i])
+		}
+	}
+	return written
 }
 
 func (r *pipelineReconciler) keepViewTask(ctx context.Context, pipeline *api.Pipeline, wanted *api.ViewTask) (*api.ViewTask, *plan.Problem, error) {
 	own := childOf(pipeline, "Pipeline", map[string]string{api.PipelineLabel: pipeline.Name})
 	task := &api.ViewTask{}
-	err := r.Get(ctx, client.ObjectKeyFromObject(wanted), task)
+	err := r.Get(ctx, client.ObjectKeyFromObject(wanted), task, client.UnsafeDisableDeepCopy)
 	if apierrors.IsNotFound(err) {
-		err = r.live.Get(ctx, client.ObjectKeyFromObject(wanted), task) // It may be only moments old.
+		created := &api.ViewTask{ObjectMeta: own, Spec: wanted.Spec}
+		created.Name = wanted.Name
+		if err = r.Create(ctx, created); err == nil {
+			return created, nil, nil
+		}
+		if r.live.Get(ctx, client.ObjectKeyFromObject(wanted), task) == nil { // It was only moments old.
+			err = nil
+		}
 	}
 	switch {
-	case apierrors.IsNotFound(err):
-		task = &api.ViewTask{ObjectMeta: own, Spec: wanted.Spec}
-		task.Name = wanted.Name
-		err = r.Create(ctx, task)
 	case err != nil:
 	case task.Labels[api.PipelineLabel] != pipeline.Name:
 		return nil, &plan.Problem{Reason: api.ReasonTaskNameTaken, Message: fmt.Sprintf(
@@ -77,6 +94,7 @@ func (r *pipelineReconciler) keepViewTask(ctx context.Context, pipeline *api.Pip
 			wanted.Spec.Name, wanted.Name)}, nil
 	case !metav1.IsControlledBy(task, pipeline) || !equality.Semantic.DeepEqual(task.Spec, wanted.Spec):
 		// This also takes over what an earlier Pipeline of the same name left behind.
+		task = task.DeepCopy()
 		task.OwnerReferences, task.Spec = own.OwnerReferences, wanted.Spec
 		err = r.Update(ctx, task)
 	}

@@ -1,4 +1,4 @@
-// Package controllers holds one reconciler for each of Pipeline, ViewTask and SyncRun.
+// Package controllers holds one reconciler for each of Pipeline, ViewTask and SyncRun, and one for the ViewTasks that are models.
 package controllers
 
 import (
@@ -48,7 +48,7 @@ const (
 	workers = 4
 )
 
-// NewManager returns a manager that runs the three controllers and reports their metrics. It sets the scheme and the cache of options.
+// NewManager returns a manager that runs the controllers and reports their metrics. It sets the scheme and the cache of options.
 func NewManager(ctx context.Context, config *rest.Config, options ctrl.Options, runnerImage string) (ctrl.Manager, error) {
 	ours, err := labels.Parse(api.RunUIDLabel)
 	if err != nil {
@@ -89,6 +89,7 @@ func NewManager(ctx context.Context, config *rest.Config, options ctrl.Options, 
 		manager.Add(metrics.NewCollector(manager.GetCache())),
 		(&pipelineReconciler{clients: shared}).setUp(manager),
 		(&viewTaskReconciler{clients: shared}).setUp(manager),
+		(&modelsReconciler{clients: shared}).setUp(manager),
 		(&syncRunReconciler{clients: shared, pods: clientset.CoreV1(), image: runnerImage, leadingSince: sync.OnceValue(time.Now)}).setUp(manager),
 	)
 }
@@ -110,7 +111,7 @@ func addIndexes(ctx context.Context, manager ctrl.Manager) error {
 			return upstreams
 		}),
 		indexer.IndexField(ctx, &api.ViewTask{}, modelIndex, func(object client.Object) []string {
-			return []string{strconv.FormatBool(isModel(*object.(*api.ViewTask)))}
+			return []string{strconv.FormatBool(isModel(object.(*api.ViewTask)))}
 		}),
 		indexer.IndexField(ctx, &api.SyncRun{}, pipelineField, func(object client.Object) []string {
 			return []string{object.(*api.SyncRun).Spec.Pipeline}
@@ -118,20 +119,22 @@ func addIndexes(ctx context.Context, manager ctrl.Manager) error {
 	)
 }
 
-// reconciler passes a reconciler its object, unless that is gone or going. A write that
-// conflicts or finds nothing is no error: the cache was behind, and soon will not be.
+// reconciler passes a reconciler its object, unless that is gone or going.
 func reconciler[T client.Object](c client.Client, r reconcile.ObjectReconciler[T]) reconcile.Reconciler {
 	return reconcile.AsReconciler(c, objectFunc[T](func(ctx context.Context, object T) (ctrl.Result, error) {
 		if !object.GetDeletionTimestamp().IsZero() {
 			return ctrl.Result{}, nil
 		}
 		result, err := r.Reconcile(ctx, object)
-		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		if outdated(err) {
 			return ctrl.Result{RequeueAfter: conflictRetry}, nil
 		}
 		return result, err
 	}))
 }
+
+// outdated reports whether a write conflicted or found nothing. That is no error: the cache was behind, and soon will not be.
+func outdated(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
 type objectFunc[T client.Object] func(context.Context, T) (ctrl.Result, error)
 

@@ -3,7 +3,6 @@ package controllers
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/internal/plan"
 )
 
@@ -25,12 +23,6 @@ const (
 	applyPoll  = time.Second
 )
 
-// work is what a queued run would do if it started now.
-type work struct {
-	pipeline *api.Pipeline
-	tasks    []plan.Task
-}
-
 func (r *syncRunReconciler) queue(ctx context.Context, run *api.SyncRun) (ctrl.Result, error) {
 	before := run.DeepCopy()
 	if run.Status.Reason == api.ReasonWaitingForTurn && !run.Spec.Cancel {
@@ -39,7 +31,9 @@ func (r *syncRunReconciler) queue(ctx context.Context, run *api.SyncRun) (ctrl.R
 		if err != nil {
 			return ctrl.Result{}, err
 		}
-		if plan.Superseder(run, others) == nil && waits(run, others, math.MaxInt32) {
+		var pipeline api.Pipeline // If it is gone, findWork says so.
+		err = r.Get(ctx, request(run.Namespace, run.Spec.Pipeline).NamespacedName, &pipeline, client.UnsafeDisableDeepCopy)
+		if err == nil && plan.Superseder(run, others) == nil && waits(run, others, pipeline.Spec.Runner.MaxConcurrentRuns) {
 			return ctrl.Result{}, r.record(ctx, before, run)
 		}
 	}
@@ -91,62 +85,6 @@ func deletedRuns(pods []corev1.Pod, existing []api.SyncRun, now time.Time) (runs
 	return runs
 }
 
-// findWork reads live objects, so that a run sees an edit that was applied just before it.
-func (r *syncRunReconciler) findWork(ctx context.Context, run *api.SyncRun) (work, *plan.Problem, error) {
-	pipeline := &api.Pipeline{}
-	err := r.live.Get(ctx, request(run.Namespace, run.Spec.Pipeline).NamespacedName, pipeline)
-	switch {
-	case apierrors.IsNotFound(err):
-		return work{}, &plan.Problem{Reason: api.ReasonPipelineNotFound, Message: fmt.Sprintf(
-			"Pipeline %q is not in this namespace: create it, or name another in a new SyncRun", run.Spec.Pipeline)}, nil
-	case err != nil:
-		return work{}, nil, err
-	case pipeline.Status.ObservedGeneration != pipeline.Generation:
-		return work{}, &plan.Problem{Reason: api.ReasonSyncPending, Message: "the Pipeline's last edit has yet to reach its ViewTasks"}, nil
-	case run.Spec.Action == api.ActionList && plan.Automatic(run) && (pipeline.Spec.Suspend || len(pipeline.Spec.Discover) == 0):
-		return work{pipeline: pipeline}, nil, nil
-	case run.Spec.Action == api.ActionList:
-		return work{pipeline: pipeline, tasks: []plan.Task{plan.Discovery(pipeline)}}, nil, nil
-	case (!plan.Automatic(run) || pipeline.Spec.Publish == api.PublishTogether) && plan.AwaitsListing(pipeline):
-		return work{}, &plan.Problem{Reason: api.ReasonSyncPending, Message: "the Pipeline's discover patterns have yet to be resolved"}, nil
-	}
-	viewTasks, err := listTasks(ctx, r.live, run.Namespace, pipelineField, pipeline.Name)
-	if err != nil {
-		return work{}, nil, err
-	}
-	all, err := r.resolve(ctx, pipeline, viewTasks, true) // A sync's consumers may be in any Pipeline.
-	if err != nil {
-		return work{}, nil, err
-	}
-	tasks, lack := chooseTasks(run, pipeline, all)
-	if run.Spec.Action.Loads() {
-		plan.WithholdAll(tasks, plan.Missing(pipeline, viewTasks))
-	}
-	return work{pipeline: pipeline, tasks: tasks}, lack, nil
-}
-
-func chooseTasks(run *api.SyncRun, pipeline *api.Pipeline, all []plan.Task) (chosen []plan.Task, lack *plan.Problem) {
-	if plan.Automatic(run) && pipeline.Spec.Suspend { // Since the run was created.
-		return nil, nil
-	}
-	var known []string
-	for _, task := range all {
-		known = append(known, task.Name)
-	}
-	for _, name := range run.Spec.Tasks {
-		if !slices.Contains(known, name) && !plan.Automatic(run) {
-			return nil, &plan.Problem{Reason: api.ReasonTaskNotFound, Message: fmt.Sprintf(
-				"Pipeline %q has no ViewTask %q%s: its tasks are %s", pipeline.Name, name, names.DidYouMean(name, known), names.List(known))}
-		}
-	}
-	if len(run.Spec.Tasks) == 0 {
-		return plan.Choose(all, run.Spec.Action, nil), nil
-	}
-	return plan.Choose(all, run.Spec.Action, func(task plan.Task) bool {
-		return slices.Contains(run.Spec.Tasks, task.Name) && (!plan.Automatic(run) || !task.Suspended)
-	}), nil
-}
-
 // decideQueue moves a run that has not started to its next phase.
 func decideQueue(run *api.SyncRun, todo work, lack *plan.Problem, others []api.SyncRun, now time.Time) {
 	run.Status.Tasks, run.Status.Results = nil, nil
@@ -166,7 +104,7 @@ func decideQueue(run *api.SyncRun, todo work, lack *plan.Problem, others []api.S
 			fillResults(run, api.OutcomeCancelled, api.ReasonCancelled, message)
 		}
 		setPhase(run, api.PhaseCancelled, api.ReasonCancelled, message)
-	case lack != nil && lack.Reason != api.ReasonSyncPending && now.Sub(run.CreationTimestamp.Time) > applyGrace:
+	case lack != nil && !mayPass(lack, now.Sub(run.CreationTimestamp.Time)):
 		setPhase(run, api.PhaseFailed, lack.Reason, lack.Message)
 	case lack != nil:
 		setPhase(run, api.PhaseQueued, lack.Reason, lack.Message)
@@ -180,6 +118,12 @@ func decideQueue(run *api.SyncRun, todo work, lack *plan.Problem, others []api.S
 	case !waits(run, others, todo.pipeline.Spec.Runner.MaxConcurrentRuns):
 		admit(run, todo, now)
 	}
+}
+
+// mayPass reports whether a run of this age should wait for what it lacks.
+func mayPass(lack *plan.Problem, age time.Duration) bool {
+	unapplied := lack.Reason == api.ReasonPipelineNotFound || lack.Reason == api.ReasonTaskNotFound
+	return lack.Reason == api.ReasonSyncPending || unapplied && age <= applyGrace
 }
 
 func waits(run *api.SyncRun, others []api.SyncRun, maxConcurrent int32) bool {

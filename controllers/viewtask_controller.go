@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
@@ -17,12 +17,18 @@ import (
 	"github.com/viewsync/viewsync/internal/plan"
 )
 
-// viewTaskReconciler folds the results of runs into a task's status, and emits their Events.
+// viewTaskReconciler folds the results of runs into a task's status, and emits their Events. It leaves models to modelsReconciler.
 type viewTaskReconciler struct{ clients }
+
+// concernsTasks passes the changes of a SyncRun that its tasks' status may show.
+var concernsTasks = predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+	before, after := update.ObjectOld.(*api.SyncRun), update.ObjectNew.(*api.SyncRun)
+	return obstructed(before) || obstructed(after) || after.Status.Phase.Finished()
+}}
 
 func (r *viewTaskReconciler) setUp(manager ctrl.Manager) error {
 	edits := builder.WithPredicates(predicate.GenerationChangedPredicate{})
-	return r.watchGraph(ctrl.NewControllerManagedBy(manager), (*api.ViewTask).GetName).
+	return ctrl.NewControllerManagedBy(manager).
 		For(&api.ViewTask{}).
 		Watches(&api.ViewTask{}, r.tasksWith(rivalIndex, func(task client.Object) string { return plan.RivalKey(task.(*api.ViewTask)) }), edits).
 		Watches(&api.Pipeline{}, r.tasksWith(pipelineField, client.Object.GetName), edits).
@@ -31,113 +37,120 @@ func (r *viewTaskReconciler) setUp(manager ctrl.Manager) error {
 				requests = append(requests, request(run.GetNamespace(), task.Name))
 			}
 			return requests
-		}), builder.WithPredicates(beyondProgress)).
+		}), builder.WithPredicates(concernsTasks)).
 		Complete(reconciler(r.Client, r))
 }
 
 func (r *viewTaskReconciler) tasksWith(field string, value func(client.Object) string) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) (requests []ctrl.Request) {
-		tasks, err := listTasks(ctx, r, object.GetNamespace(), field, value(object))
+		tasks, err := r.indexed(ctx, object.GetNamespace(), field, value(object))
 		if err != nil {
 			ctrl.LoggerFrom(ctx).Error(err, "cannot list ViewTasks")
 		}
-		for _, task := range tasks {
-			requests = append(requests, request(task.Namespace, task.Name))
+		for i := range tasks {
+			requests = append(requests, request(tasks[i].Namespace, tasks[i].Name))
 		}
 		return requests
 	})
 }
 
 func (r *viewTaskReconciler) Reconcile(ctx context.Context, task *api.ViewTask) (ctrl.Result, error) {
-	before := task.DeepCopy()
+	if isModel(task) {
+		return ctrl.Result{}, nil
+	}
 	runs, err := listRuns(ctx, r, task.Namespace, ofPipeline(task.Spec.Pipeline))
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	ended := plan.UnobservedRuns(task, runs)
-	for i := range ended {
-		plan.Fold(task, &ended[i])
-	}
-
-	recheck, err := r.judge(ctx, task, runs)
+	update := beginUpdate(task, runs)
+	resolved, err := r.amongRivals(ctx, task)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	// Record first: a stale copy conflicts here, and so no Event is emitted twice.
-	if err := r.writeStatus(ctx, before, task); err != nil {
-		return ctrl.Result{}, err
-	}
-	for _, run := range ended {
-		for i, event := range plan.ResultFor(&run, task.Name).Events {
-			// Events that differ only in their note are folded into one, so each gets an action of its own.
-			r.emit(task, run.DeepCopy(), fmt.Sprintf("%s/%d", run.Spec.Action, i+1), event)
-		}
-	}
-	if event, ok := newlyStalled(before.Status.Conditions, task.Status.Conditions); ok && len(ended) == 0 {
-		r.emit(task, nil, "Reconcile", event)
-	}
-	return requeueAt(recheck), nil
+	recheck, err := r.finishUpdate(ctx, update, resolved, runs)
+	return requeueAt(recheck), err
 }
 
-// judge sets a task's conditions, and returns when time alone will change them.
-func (r *viewTaskReconciler) judge(ctx context.Context, task *api.ViewTask, runs []api.SyncRun) (recheck time.Time, err error) {
+// amongRivals resolves a task beside those that might write its table. It returns nil if the Pipeline is missing.
+func (r *viewTaskReconciler) amongRivals(ctx context.Context, task *api.ViewTask) (*plan.Task, error) {
+	var pipeline api.Pipeline
+	if err := r.Get(ctx, request(task.Namespace, task.Spec.Pipeline).NamespacedName, &pipeline, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	rivals, err := listTasks(ctx, r, task.Namespace, rivalIndex, plan.RivalKey(task))
+	if err != nil {
+		return nil, err
+	}
+	rivals = slices.DeleteFunc(rivals, func(other api.ViewTask) bool { return other.Name == task.Name })
+	return &plan.ResolveInCluster(&pipeline, append([]api.ViewTask{*task}, rivals...))[0], nil
+}
+
+// taskUpdate is a task whose status has the results of some runs that ended, and has yet to be judged and written.
+type taskUpdate struct {
+	before, task *api.ViewTask
+	ended        []api.SyncRun
+}
+
+// beginUpdate first parts the task from any memory that it shares with the cache.
+func beginUpdate(task *api.ViewTask, runs []api.SyncRun) taskUpdate {
+	update := taskUpdate{before: new(*task), task: task, ended: plan.UnobservedRuns(task, runs)}
+	*task = *task.DeepCopy()
+	for i := range update.ended {
+		plan.Fold(task, &update.ended[i])
+	}
+	return update
+}
+
+// finishUpdate returns when time alone will change the task's conditions.
+func (c clients) finishUpdate(ctx context.Context, update taskUpdate, resolved *plan.Task, runs []api.SyncRun) (recheck time.Time, err error) {
+	task := update.task.DeepCopy() // The models that read it are judged by what it was.
+	recheck = judge(task, resolved, runs)
+	// Record first: a stale copy conflicts here, and so no Event is emitted twice.
+	if err := c.writeStatus(ctx, update.before, task); err != nil {
+		return time.Time{}, err
+	}
+	for _, run := range update.ended {
+		for i, event := range plan.ResultFor(&run, task.Name).Events {
+			// Events that differ only in their note are folded into one, so each gets an action of its own.
+			c.emit(task, &run, fmt.Sprintf("%s/%d", run.Spec.Action, i+1), event)
+		}
+	}
+	if event, ok := newlyStalled(update.before.Status.Conditions, task.Status.Conditions); ok && len(update.ended) == 0 {
+		c.emit(task, nil, "Reconcile", event)
+	}
+	return recheck, nil
+}
+
+// judge sets a task's conditions. resolved is nil if its Pipeline is missing.
+func judge(task *api.ViewTask, resolved *plan.Task, runs []api.SyncRun) (recheck time.Time) {
 	task.Status.ObservedGeneration = task.Generation
 	conditions := conditions{&task.Status.Conditions, task.Generation}
-
-	var pipeline api.Pipeline
-	err = r.Get(ctx, request(task.Namespace, task.Spec.Pipeline).NamespacedName, &pipeline)
-	if apierrors.IsNotFound(err) {
+	if resolved == nil {
 		// Not Stalled: resources may be applied in any order.
 		conditions.setHealth(plan.Health{State: plan.Reconciling, Reason: api.ReasonPipelineNotFound, Message: fmt.Sprintf(
 			"Pipeline %q is not in this namespace: create it, or correct spec.pipeline", task.Spec.Pipeline)})
 		conditions.remove(api.ConditionFresh)
-		return time.Time{}, nil
-	}
-	if err != nil {
-		return time.Time{}, err
-	}
-	resolved, err := r.resolveOne(ctx, &pipeline, task, runs)
-	if err != nil {
-		return time.Time{}, err
+		return time.Time{}
 	}
 	task.Status.Target, task.Status.Stale, task.Status.Upstreams = resolved.Plan.Target.String(), resolved.Stale(), resolved.Lineage()
-	conditions.setHealth(withStartingRun(resolved, runs))
+	conditions.setHealth(withStartingRun(*resolved, runs))
 	setIncremental(conditions, task)
-	return setFresh(conditions, resolved), nil
+	return setFresh(conditions, *resolved)
 }
 
-// resolveOne reads the namespace only for a model. Any other task needs just its rivals.
-func (r *viewTaskReconciler) resolveOne(ctx context.Context, pipeline *api.Pipeline, task *api.ViewTask, runs []api.SyncRun) (plan.Task, error) {
-	field, value := rivalIndex, plan.RivalKey(task)
-	if isModel(*task) {
-		field, value = pipelineField, pipeline.Name
-	}
-	others, err := listTasks(ctx, r, task.Namespace, field, value)
-	if err != nil {
-		return plan.Task{}, err
-	}
-	others = slices.DeleteFunc(others, func(other api.ViewTask) bool { return other.Name == task.Name })
-	for i := range others { // An upstream in the same run may be a moment from folding its own result.
-		for _, run := range plan.UnobservedRuns(&others[i], runs) {
-			plan.Fold(&others[i], &run)
-		}
-	}
-	tasks, err := r.resolve(ctx, pipeline, append([]api.ViewTask{*task}, others...), isModel(*task))
-	if err != nil {
-		return plan.Task{}, err
-	}
-	return tasks[0], nil
-}
-
-// withStartingRun adds to a pending task's health what its run's pod is waiting for.
+// withStartingRun adds to a pending task's health what keeps its run's pod from starting.
 func withStartingRun(task plan.Task, runs []api.SyncRun) plan.Health {
 	health := task.Health()
 	for i, run := range runs {
-		if health.Reason == api.ReasonSyncPending && run.Status.Reason == api.ReasonStarting && task.Busy(runs[i:i+1]) {
+		if health.Reason == api.ReasonSyncPending && obstructed(&run) && task.Busy(runs[i:i+1]) {
 			health.Message += fmt.Sprintf("; run %s is %s", run.Name, run.Status.Message)
 		}
 	}
 	return health
+}
+
+func obstructed(run *api.SyncRun) bool {
+	return run.Status.Reason == api.ReasonStarting && run.Status.Message != waitingForPod
 }
 
 func setIncremental(conditions conditions, task *api.ViewTask) {

@@ -5,6 +5,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// MaxTasks is the most tasks that a Pipeline may have, of all kinds and however they come.
+const MaxTasks = 1000
+
 // Pipeline keeps tables in one warehouse equal to views and tables in one
 // source database. Deleting it never drops warehouse data.
 // +kubebuilder:object:root=true
@@ -31,6 +34,7 @@ type Pipeline struct {
 
 // PipelineSpec says what to sync, where to, and when.
 // +kubebuilder:validation:XValidation:rule="has(self.source) || !has(self.views) && !has(self.tables) && !has(self.discover)",message="views, tables and discover need a source: set source.secretRef"
+// +kubebuilder:validation:XValidation:rule="(has(self.views) ? size(self.views) : 0) + (has(self.tables) ? size(self.tables) : 0) + (has(self.references) ? size(self.references) : 0) + (has(self.models) ? size(self.models) : 0) <= 1000",message="a Pipeline may have 1000 views, tables, references and models in all: move some to another Pipeline"
 type PipelineSpec struct {
 	// source is the database to read. It is never written to. A Pipeline with only references and models needs none.
 	// +optional

@@ -87,6 +87,7 @@ const (
 	ReasonMemoryTooSmall      Reason = "MemoryTooSmall"
 	ReasonNoCandidateKey      Reason = "NoCandidateKey"
 	ReasonNotLoaded           Reason = "NotLoaded"
+	ReasonRunTooLarge         Reason = "RunTooLarge"
 )
 
 // Retried reports whether a sync that failed for this reason is retried with back-off.
@@ -94,7 +95,7 @@ func (r Reason) Retried() bool {
 	switch r {
 	case ReasonInvalidSpec, ReasonTargetConflict, ReasonAdoptRefused, ReasonShrinkRefused, ReasonSchemaRefused, ReasonAuditFailed,
 		ReasonKeyRejected, ReasonValueRejected, ReasonNoCandidateKey, ReasonNotLoaded, ReasonModelFailed, ReasonUpstreamNotFound, ReasonUpstreamUnreachable,
-		ReasonMemoryTooSmall:
+		ReasonMemoryTooSmall, ReasonRunTooLarge:
 		return false
 	default:
 		return true
@@ -110,6 +111,7 @@ const (
 	ReasonPipelineNotFound  Reason = "PipelineNotFound"
 	ReasonTaskNotFound      Reason = "TaskNotFound"
 	ReasonTaskNameTaken     Reason = "TaskNameTaken"
+	ReasonTooManyTasks      Reason = "TooManyTasks"
 	ReasonRunRefused        Reason = "RunRefused"
 	ReasonNothingDiscovered Reason = "NothingDiscovered"
 	ReasonWithinMaxAge      Reason = "WithinMaxAge"

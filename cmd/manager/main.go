@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -46,6 +47,9 @@ func main() {
 		return
 	}
 
+	if os.Getenv("GOGC") == "" { // Most of the heap is short-lived, and Go's default would let each burst count twice.
+		debug.SetGCPercent(50)
+	}
 	log := zap.New(zap.UseFlagOptions(&logOptions)) // A zapr logger.
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)

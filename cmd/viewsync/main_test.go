@@ -130,7 +130,17 @@ spec: {pipeline: shop, name: hits, target: copy}
 
 func TestBadInputRunsNothing(t *testing.T) {
 	good := shop(t, "{name: orders}")
+	entries := func(list string) (text string) {
+		for i := range api.MaxTasks / 2 {
+			text += fmt.Sprintf("{name: %s%d}, ", list, i)
+		}
+		return text
+	}
+	full := shop(t, entries("v")) + "  tables: [" + entries("t") + "]\n"
 	for _, tc := range []struct{ manifest, args, says string }{
+		{full + "  models: [{name: m, sql: select 1}]\n", "run -f -", "may have 1000 views, tables, references and models in all"},
+		{full + "  discover: [{match: orders}]\n", "run -f -", "has 1001 tasks and may have 1000"},
+		{full + "---\n{apiVersion: viewsync.dev/v1alpha1, kind: ViewTask, metadata: {name: x}, spec: {pipeline: shop, name: x}}", "run -f -", "has 1001 tasks"},
 		{good, "run", "-f FILE"},
 		{good, "run -f - --task shop-order", `did you mean "shop-orders"`},
 		{good, "run -f - --allow All", "Adopt, Shrink"},

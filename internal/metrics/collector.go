@@ -49,7 +49,7 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	defer cancel()
 	var pipelines api.PipelineList
 	var tasks api.ViewTaskList
-	if err := errors.Join(c.cache.List(ctx, &pipelines), c.cache.List(ctx, &tasks)); err != nil {
+	if err := errors.Join(c.cache.List(ctx, &pipelines, client.UnsafeDisableDeepCopy), c.cache.List(ctx, &tasks, client.UnsafeDisableDeepCopy)); err != nil {
 		out <- prometheus.NewInvalidMetric(leader.desc, err)
 		return
 	}

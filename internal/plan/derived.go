@@ -25,7 +25,7 @@ const (
 
 // KindOf goes by the first definition that is set. Resolve refuses a task with several.
 func KindOf(task *api.ViewTask) Kind {
-	switch spec := task.Spec; {
+	switch spec := &task.Spec; {
 	case spec.Table != "":
 		return KindReference
 	case spec.SQL != "":

@@ -35,8 +35,12 @@ func Unobserved(task *api.ViewTask, run *api.SyncRun) bool {
 }
 
 // UnobservedRuns returns those among runs that are Unobserved, in the order in which they ended.
-func UnobservedRuns(task *api.ViewTask, runs []api.SyncRun) []api.SyncRun {
-	ended := slices.DeleteFunc(slices.Clone(runs), func(run api.SyncRun) bool { return !Unobserved(task, &run) })
+func UnobservedRuns(task *api.ViewTask, runs []api.SyncRun) (ended []api.SyncRun) {
+	for i := range runs {
+		if Unobserved(task, &runs[i]) {
+			ended = append(ended, runs[i])
+		}
+	}
 	slices.SortFunc(ended, func(a, b api.SyncRun) int { return a.Status.CompletionTime.Compare(b.Status.CompletionTime.Time) })
 	return ended
 }

@@ -25,11 +25,12 @@ func NewGraphInCluster(pipelines []api.Pipeline, viewTasks []api.ViewTask) Graph
 	return graph
 }
 
-func resolveAll(pipelines []api.Pipeline, viewTasks []api.ViewTask, inCluster bool) (tasks []Task) {
-	byPipeline := map[string][]api.ViewTask{}
-	for _, task := range viewTasks {
+func resolveAll(pipelines []api.Pipeline, viewTasks []api.ViewTask, inCluster bool) []Task {
+	byPipeline := map[string][]*api.ViewTask{}
+	for _, task := range pointersTo(viewTasks) {
 		byPipeline[task.Spec.Pipeline] = append(byPipeline[task.Spec.Pipeline], task)
 	}
+	tasks := make([]Task, 0, len(viewTasks))
 	for i := range pipelines {
 		tasks = append(tasks, resolveOwn(&pipelines[i], byPipeline[pipelines[i].Name], inCluster)...)
 	}
@@ -37,13 +38,20 @@ func resolveAll(pipelines []api.Pipeline, viewTasks []api.ViewTask, inCluster bo
 }
 
 // Of returns one Pipeline's tasks.
-func (g Graph) Of(pipeline string) []Task {
-	return slices.DeleteFunc(slices.Clone(g), func(task Task) bool { return task.Pipeline.Name != pipeline })
+func (g Graph) Of(pipeline string) (tasks []Task) {
+	for i := range g {
+		if g[i].Pipeline.Name == pipeline {
+			tasks = append(tasks, g[i])
+		}
+	}
+	return tasks
 }
 
 // InOrder returns tasks with each model after its upstreams, and else as they were.
 func InOrder(tasks []Task) []Task {
-	return slices.SortedStableFunc(slices.Values(tasks), func(a, b Task) int { return cmp.Compare(a.depth, b.depth) })
+	ordered := slices.Clone(tasks)
+	slices.SortStableFunc(ordered, func(a, b Task) int { return cmp.Compare(a.depth, b.depth) })
+	return ordered
 }
 
 func link(tasks []Task) Graph {

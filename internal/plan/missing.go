@@ -33,7 +33,7 @@ func Missing(pipeline *api.Pipeline, own []api.ViewTask) string {
 
 // awaitMissing holds back each model whose pattern or selector may match a task that is not there yet. It would be built without it, and seem whole.
 func (g Graph) awaitMissing(pipelines []api.Pipeline, viewTasks []api.ViewTask) {
-	models := newCatalog(g).where(func(task *Task) bool { return task.Problem == nil && task.Gathers() })
+	models := catalog(pointersTo(g)).where(func(task *Task) bool { return task.Problem == nil && task.Gathers() })
 	for i := 0; i < len(pipelines) && len(models) > 0; i++ {
 		pipeline := &pipelines[i]
 		lack := Missing(pipeline, slices.DeleteFunc(slices.Clone(viewTasks), func(task api.ViewTask) bool { return task.Spec.Pipeline != pipeline.Name }))

@@ -40,6 +40,9 @@ func (t Task) expected() time.Duration {
 
 // alone reports whether the task would hold up the others of a pack, or might take them down.
 func (t Task) alone() bool {
+	if t.Plan.Partitions.Count > 1 && t.Pipeline.Spec.Destination.Snowflake != nil { // A range that fails stops its whole run.
+		return true
+	}
 	last := t.Status.LastAttempt
 	return t.Lists() || last != nil && last.Crashed || t.expected() >= slowTask || ptr.Deref(t.Status.Rows, 0) >= largeTask
 }

@@ -55,6 +55,8 @@ func TestPacksAreBoundedAndSpread(t *testing.T) {
 		"with no place left":         {four, 40, 5, 2 * time.Second, []int{40}},
 		"in even rounds":             {four, 64, 0, 10 * time.Second, []int{8, 8, 8, 8, 8, 8, 8, 8}},
 		"too little for a second":    {four, 40, 0, 300 * time.Millisecond, []int{40}},
+		"ranges in pods":             {four + "defaults: {partitions: {count: 2}}, ", 3, 0, time.Second, []int{1, 1, 1}},
+		"ranges in one process":      {"defaults: {partitions: {count: 2}}, ", 3, 0, time.Second, []int{3}},
 		"together, whatever it cost": {"publish: Together, " + four, 150, 0, time.Hour, []int{150}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -53,24 +53,37 @@ type Task struct {
 
 // Resolve applies a Pipeline's defaults to its tasks, links its models to upstreams among them, and finds their problems.
 func Resolve(pipeline *api.Pipeline, viewTasks []api.ViewTask) []Task {
-	return link(resolveOwn(pipeline, viewTasks, false))
+	return link(resolveOwn(pipeline, pointersTo(viewTasks), false))
 }
 
 // ResolveInCluster is Resolve, with the checks that apply only to runs in pods.
 func ResolveInCluster(pipeline *api.Pipeline, viewTasks []api.ViewTask) []Task {
-	return link(resolveOwn(pipeline, viewTasks, true))
+	return link(resolveOwn(pipeline, pointersTo(viewTasks), true))
 }
 
-func resolveOwn(pipeline *api.Pipeline, viewTasks []api.ViewTask, inCluster bool) []Task {
+func pointersTo[T any](items []T) []*T {
+	pointers := make([]*T, len(items))
+	for i := range items {
+		pointers[i] = &items[i]
+	}
+	return pointers
+}
+
+func resolveOwn(pipeline *api.Pipeline, viewTasks []*api.ViewTask, inCluster bool) []Task {
 	tasks := make([]Task, len(viewTasks))
 	for i := range viewTasks {
-		tasks[i] = resolve(pipeline, &viewTasks[i])
+		tasks[i] = resolve(pipeline, viewTasks[i])
 		tasks[i].warehouse = warehouseOf(pipeline, inCluster)
 		if inCluster {
 			tasks[i].Problem = cmp.Or(tasks[i].Problem, volumeProblem(pipeline.Spec.Destination.DuckDB), resourceProblem(tasks[i].Resources))
 		}
 	}
 	markTargetConflicts(tasks)
+	if problem := CountProblem(len(tasks)); problem != nil {
+		for i := range tasks {
+			tasks[i].Problem = problem
+		}
+	}
 	return tasks
 }
 

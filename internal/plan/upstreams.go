@@ -14,7 +14,7 @@ import (
 )
 
 // ShortName is what models call the task: its table's name, or the reference's.
-func (t Task) ShortName() string {
+func (t *Task) ShortName() string {
 	if KindOf(t.ViewTask) == KindReference {
 		return names.Bare(t.Spec.Name)
 	}
@@ -22,7 +22,7 @@ func (t Task) ShortName() string {
 }
 
 // FullName is pipeline/name.
-func (t Task) FullName() string { return t.Pipeline.Name + "/" + t.ShortName() }
+func (t *Task) FullName() string { return t.Pipeline.Name + "/" + t.ShortName() }
 
 // spellings are the ways to name a task. The first that fits any task decides.
 var spellings = []func(*Task) string{
@@ -44,10 +44,8 @@ func (t Task) Aliases() []string {
 // catalog is the tasks that a name may mean, by Pipeline and name, so that no match depends on the order of a list.
 type catalog []*Task
 
-func newCatalog(tasks []Task) (all catalog) {
-	for i := range tasks {
-		all = append(all, &tasks[i])
-	}
+func newCatalog(tasks []Task) catalog {
+	all := pointersTo(tasks)
 	slices.SortFunc(all, func(a, b *Task) int {
 		return cmp.Or(cmp.Compare(a.Pipeline.Name, b.Pipeline.Name), cmp.Compare(a.ShortName(), b.ShortName()), cmp.Compare(a.Name, b.Name))
 	})
@@ -114,10 +112,11 @@ func (c catalog) upstreamsOf(model *Task) (upstreams []*Task, refs map[string][]
 }
 
 // upstreamCalls has each once. It reads each name in from as a call of refs.
-func upstreamCalls(definition api.Definition) []sqltemplate.Call {
-	calls, _ := sqltemplate.Calls(definition.SQL) // usedVars reports the error.
+func upstreamCalls(definition api.Definition) (calls []sqltemplate.Call) {
 	var from []api.UpstreamName
 	switch {
+	case definition.SQL != "":
+		calls, _ = sqltemplate.Calls(definition.SQL) // usedVars reports the error.
 	case definition.Union != nil:
 		from = definition.Union.From
 	case definition.Select != nil:

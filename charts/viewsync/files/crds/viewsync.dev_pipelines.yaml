@@ -2477,6 +2477,11 @@ spec:
             x-kubernetes-validations:
             - message: 'views, tables and discover need a source: set source.secretRef'
               rule: has(self.source) || !has(self.views) && !has(self.tables) && !has(self.discover)
+            - message: 'a Pipeline may have 1000 views, tables, references and models
+                in all: move some to another Pipeline'
+              rule: '(has(self.views) ? size(self.views) : 0) + (has(self.tables)
+                ? size(self.tables) : 0) + (has(self.references) ? size(self.references)
+                : 0) + (has(self.models) ? size(self.models) : 0) <= 1000'
           status:
             default:
               observedGeneration: -1
@@ -2555,10 +2560,20 @@ spec:
                           counts from it.
                         format: date-time
                         type: string
+                      crashed:
+                        description: crashed says that an attempt since the last success
+                          timed out or was lost, so the task runs in a pod of its
+                          own.
+                        type: boolean
                       failures:
                         description: failures is how many attempts have failed since
                           the last success or edit.
                         format: int32
+                        type: integer
+                      longestFailureMillis:
+                        description: longestFailureMillis is the longest that an attempt
+                          has worked in vain since the last success, in milliseconds.
+                        format: int64
                         type: integer
                       message:
                         description: message gives the cause and the fix, if it did

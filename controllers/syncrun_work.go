@@ -1,0 +1,120 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/internal/plan"
+)
+
+// work is what a queued run would do if it started now.
+type work struct {
+	pipeline *api.Pipeline
+	tasks    []plan.Task
+}
+
+// findWork reads live objects, so that a run sees an edit that was applied just before it.
+func (r *syncRunReconciler) findWork(ctx context.Context, run *api.SyncRun) (work, *plan.Problem, error) {
+	pipeline := &api.Pipeline{}
+	err := r.live.Get(ctx, request(run.Namespace, run.Spec.Pipeline).NamespacedName, pipeline)
+	switch {
+	case apierrors.IsNotFound(err):
+		return work{}, &plan.Problem{Reason: api.ReasonPipelineNotFound, Message: fmt.Sprintf(
+			"Pipeline %q is not in this namespace: create it, or name another in a new SyncRun", run.Spec.Pipeline)}, nil
+	case err != nil:
+		return work{}, nil, err
+	case pipeline.Status.ObservedGeneration != pipeline.Generation:
+		return work{}, &plan.Problem{Reason: api.ReasonSyncPending, Message: "the Pipeline's last edit has yet to reach its ViewTasks"}, nil
+	case run.Spec.Action == api.ActionList && plan.Automatic(run) && (pipeline.Spec.Suspend || len(pipeline.Spec.Discover) == 0):
+		return work{pipeline: pipeline}, nil, nil
+	case run.Spec.Action == api.ActionList:
+		return work{pipeline: pipeline, tasks: []plan.Task{plan.Discovery(pipeline)}}, nil, nil
+	case (!plan.Automatic(run) || pipeline.Spec.Publish == api.PublishTogether) && plan.AwaitsListing(pipeline):
+		return work{}, &plan.Problem{Reason: api.ReasonSyncPending, Message: "the Pipeline's discover patterns have yet to be resolved"}, nil
+	}
+	viewTasks, err := r.currentTasks(ctx, run, pipeline)
+	if err != nil {
+		return work{}, nil, err
+	}
+	if problem := plan.CountProblem(len(viewTasks)); problem != nil {
+		return work{}, problem, nil
+	}
+	models, err := r.modelsIn(ctx, run.Namespace) // A sync's consumers may be in any Pipeline.
+	if err != nil {
+		return work{}, nil, err
+	}
+	all, _, err := r.resolve(ctx, pipeline, viewTasks, len(models) > 0 || hasModel(viewTasks))
+	if err != nil {
+		return work{}, nil, err
+	}
+	tasks, lack := chooseTasks(run, pipeline, all)
+	if run.Spec.Action.Loads() {
+		plan.WithholdAll(tasks, plan.Missing(pipeline, viewTasks))
+	}
+	if problem := plan.SizeProblem(pipeline, run, tasks); problem != nil {
+		if !plan.Automatic(run) { // The tasks are not at fault.
+			return work{}, problem, nil
+		}
+		for i := range tasks { // Without results they would be due again at once.
+			tasks[i].Problem = problem
+		}
+	}
+	return work{pipeline: pipeline, tasks: tasks}, lack, nil
+}
+
+// currentTasks spares the API server a list of a thousand tasks for each of their packs, if the cache has caught up.
+// A requested run may have been applied with a hand-written task, which only the API server would know of.
+func (r *syncRunReconciler) currentTasks(ctx context.Context, run *api.SyncRun, pipeline *api.Pipeline) ([]api.ViewTask, error) {
+	if plan.Automatic(run) {
+		runs, runsErr := listRuns(ctx, r, run.Namespace, ofPipeline(pipeline.Name))
+		cached, err := listTasks(ctx, r, run.Namespace, pipelineField, pipeline.Name)
+		if err := errors.Join(runsErr, err); err != nil || caughtUp(pipeline, cached, run, runs) {
+			return cached, err
+		}
+	}
+	return listTasks(ctx, r.live, run.Namespace, pipelineField, pipeline.Name)
+}
+
+// caughtUp reports whether tasks are what their Pipeline asks for, and those of a run have the results of the runs before it.
+func caughtUp(pipeline *api.Pipeline, tasks []api.ViewTask, run *api.SyncRun, runs []api.SyncRun) bool {
+	specs := map[string]*api.ViewTaskSpec{}
+	for i := range tasks {
+		task := &tasks[i]
+		if (len(run.Spec.Tasks) == 0 || slices.Contains(run.Spec.Tasks, task.Name)) && len(plan.UnobservedRuns(task, runs)) > 0 {
+			return false
+		}
+		specs[task.Name] = &task.Spec
+	}
+	wanted, _ := wantedTasks(pipeline, tasks)
+	return len(tasks) == int(pipeline.Status.Tasks) &&
+		!slices.ContainsFunc(wanted, func(task api.ViewTask) bool { return !equality.Semantic.DeepEqual(specs[task.Name], &task.Spec) })
+}
+
+func chooseTasks(run *api.SyncRun, pipeline *api.Pipeline, all []plan.Task) (chosen []plan.Task, lack *plan.Problem) {
+	if plan.Automatic(run) && pipeline.Spec.Suspend { // Since the run was created.
+		return nil, nil
+	}
+	var known []string
+	for _, task := range all {
+		known = append(known, task.Name)
+	}
+	for _, name := range run.Spec.Tasks {
+		if !slices.Contains(known, name) && !plan.Automatic(run) {
+			return nil, &plan.Problem{Reason: api.ReasonTaskNotFound, Message: fmt.Sprintf(
+				"Pipeline %q has no ViewTask %q%s: its tasks are %s", pipeline.Name, name, names.DidYouMean(name, known), names.List(known))}
+		}
+	}
+	if len(run.Spec.Tasks) == 0 {
+		return plan.Choose(all, run.Spec.Action, nil), nil
+	}
+	return plan.Choose(all, run.Spec.Action, func(task plan.Task) bool {
+		return slices.Contains(run.Spec.Tasks, task.Name) && (!plan.Automatic(run) || !task.Suspended)
+	}), nil
+}
