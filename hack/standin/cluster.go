@@ -32,6 +32,7 @@ const (
 	RunnerImage = "localhost/viewsync:dev"
 	// ManagerNamespace is where config/default puts the manager.
 	ManagerNamespace = "viewsync-system"
+	managerUser      = "system:serviceaccount:" + ManagerNamespace + ":viewsync-manager"
 )
 
 // Cluster is an API server with config/default applied, and the stand-in node.
@@ -89,9 +90,14 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 			return err
 		}
 	}
+	policy := filepath.Join(c.sandbox.Dir, "audit-policy.yaml")
+	if err := os.WriteFile(policy, []byte(auditPolicy), 0o600); err != nil {
+		return err
+	}
 	server := &envtest.APIServer{Path: paths["kube-apiserver"], CertDir: c.sandbox.Dir}
 	server.Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
-		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
+		Set("audit-policy-file", policy).Set("audit-log-path", c.auditPath())
 	c.control = &envtest.Environment{
 		UseExistingCluster: new(false),
 		Scheme:             runtime.NewScheme(),
@@ -121,7 +127,7 @@ func (c *Cluster) install(ctx context.Context) error {
 	if _, err := c.Kubectl(ctx, "", "apply", "--server-side", "--force-conflicts", "-k", "config/default"); err != nil {
 		return err
 	}
-	user, err := c.control.AddUser(envtest.User{Name: "system:serviceaccount:" + ManagerNamespace + ":viewsync-manager"}, nil)
+	user, err := c.control.AddUser(envtest.User{Name: managerUser}, nil)
 	if err != nil {
 		return err
 	}
@@ -195,6 +201,9 @@ func answers(ctx context.Context, url string) bool {
 	response, err := http.DefaultClient.Do(request)
 	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 }
+
+// PID is the manager's process id.
+func (m *Manager) PID() int { return m.command.Process.Pid }
 
 // Stop signals the manager, and returns an error unless it then exits with 0.
 func (m *Manager) Stop(signal syscall.Signal) error {

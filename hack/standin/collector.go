@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -26,12 +25,22 @@ var collected = []schema.GroupVersionKind{
 	api.GroupVersion.WithKind("Pipeline"),
 }
 
+// restFactor keeps the lists of thousands of objects from taking all of the API server's time.
+const restFactor = 10
+
 // collector deletes objects whose controller is gone.
 type collector struct{ client.Client }
 
 func (c collector) run(ctx context.Context) error {
-	wait.UntilWithContext(ctx, c.collect, time.Second)
-	return nil
+	for {
+		start := time.Now()
+		c.collect(ctx)
+		select {
+		case <-time.After(max(time.Second, restFactor*time.Since(start))):
+		case <-ctx.Done():
+			return nil
+		}
+	}
 }
 
 // collect leaves whatever fails to the next round.

@@ -15,6 +15,7 @@ import (
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/hack/standin"
 )
 
 const colours = `{name: colours, materialize: true, refresh: Incremental, select: {
@@ -51,16 +52,19 @@ func (s *space) awaitRefresh(was api.ViewTask) api.ViewTask {
 	return s.awaitModel(was.Name, api.ReasonSynced, false)
 }
 
-// requireQuiet fails if anything is created or written for a while.
+// requireQuiet fails if the manager writes anything in the namespace for a while, even what changes nothing.
 func (s *space) requireQuiet() {
 	s.Helper()
-	versions := func() string {
-		return s.kubectl("get", "viewsync", "-o", "custom-columns=NAME:.metadata.name,VERSION:.metadata.resourceVersion")
+	writes := func() []standin.Write {
+		all, err := cluster.ManagerWrites()
+		require.NoError(s, err)
+		return slices.DeleteFunc(all, func(write standin.Write) bool { return write.Namespace != s.namespace })
 	}
 	time.Sleep(time.Second)
-	before := versions()
+	before := writes()
+	require.NotEmpty(s, before)
 	time.Sleep(2 * time.Second)
-	require.Equal(s, before, versions())
+	require.Empty(s, writes()[len(before):])
 }
 
 func TestAModelFollowsItsUpstreamInAnotherPipeline(t *testing.T) {
