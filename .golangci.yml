@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [snowflake, servers, e2e]
+  build-tags: [snowflake, servers, e2e, measure]
 linters:
   default: standard
   enable:

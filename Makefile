@@ -14,7 +14,7 @@ RELEASE := -ldflags '-s -w -X github.com/viewsync/viewsync/internal/version.rele
 # The linter's cache holds absolute paths, and so misleads any other checkout that shares it.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
-.PHONY: help build image chart dist e2e demo test test-snowflake test-sqlserver test-oracle lint generate bench
+.PHONY: help build image chart dist e2e demo test test-snowflake test-sqlserver test-oracle lint generate bench bench-tick bench-manager
 
 help: ## List the targets.
 	@sed -n 's/^\([a-z -]*\):.*## /make \1\t/p' Makefile | expand -t 33
@@ -46,7 +46,7 @@ dist: chart ## Write those, and archives of viewsync and of the plugin.
 e2e: image chart ## Install the chart and the images on a real node, or where KUBECONFIG says, and test them. RUN picks tests.
 	go build $(RELEASE) -o dist/build/ ./cmd/kubectl-viewsync ./test/e2e/fixture
 	bin/image -name $(REGISTRY)/viewsync-fixture:$(VERSION) -program dist/build/fixture -out dist/viewsync-fixture-image.tar $$(test/e2e/fixture/files.sh)
-	REGISTRY=$(REGISTRY) VERSION=$(VERSION) hack/e2e.sh $(if $(RUN),-v -run '$(RUN)')
+	REGISTRY=$(REGISTRY) VERSION=$(VERSION) hack/e2e.sh $(E2E_FLAGS) $(if $(RUN),-v -run '$(RUN)')
 
 demo: ## Play the story on a real API server and PostgreSQL. KEEP=1 leaves them up.
 	@go build -o bin/ ./hack/demo
@@ -63,7 +63,7 @@ test-sqlserver test-oracle: test-%: ## Run the source contract on the server in 
 	go test -count=1 -tags servers -timeout 25m -run TestRealServer ./runner/internal/source/$*
 
 lint: ## Run go vet, golangci-lint and mypy, and check that generated files are current.
-	go vet -tags snowflake,servers,e2e ./...
+	go vet -tags snowflake,servers,e2e,measure ./...
 	lint=$$(hack/tools.sh golangci-lint); "$$lint" run ./...
 	mypy=$$(hack/tools.sh mypy); "$$mypy" --strict --ignore-missing-imports --cache-dir bin/mypy-cache hack/bench/peer.py
 	go mod tidy -diff
@@ -83,3 +83,9 @@ generate: ## Write the CRDs, the manager's role and the deep-copy code from the 
 
 bench: ## Time runs against the floor and a peer. CASE is postgres, mariadb, scale, large or wide; see docs/performance.md.
 	go run ./hack/bench $(if $(CASE),-case $(CASE)) $(if $(ROWS),-rows $(ROWS)) $(if $(ROUNDS),-rounds $(ROUNDS)) $(if $(CHART),-chart $(CHART))
+
+bench-tick: ## Time a schedule's tick of 200 small views on the real node.
+	$(MAKE) --no-print-directory e2e RUN=TestTick E2E_FLAGS=-tags=e2e,measure
+
+bench-manager: ## Measure the manager's memory and writes with 2,000 ViewTasks.
+	go run ./hack/scale
