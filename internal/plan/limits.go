@@ -12,10 +12,9 @@ import (
 const (
 	// maxRunBytes is the 1.5 MiB that etcd takes, less the texts of a run's results, which are shortened to fit.
 	maxRunBytes = 1100 << 10
-	// These are what a task, and each of its audits and ranges, add to a SyncRun, apart from names and texts.
+	// These are what a task and each of its audits add to a SyncRun, apart from names and texts.
 	resultBytes = 650
 	auditBytes  = 100
-	rangeBytes  = 80
 )
 
 // CountProblem refuses a Pipeline with too many tasks. It stops them all, since nothing says which are the ones too many.
@@ -39,13 +38,13 @@ func SizeProblem(pipeline *api.Pipeline, run *api.SyncRun, tasks []Task) *Proble
 	size := 0
 	for _, task := range tasks {
 		// A name is in the spec, its managed fields, the pinned tasks and the results.
-		size += resultBytes + 4*len(task.Name) + len(task.Plan.Target.String()) + rangeBytes*int(task.Plan.Partitions.Count)
+		size += resultBytes + 4*len(task.Name) + len(task.Plan.Target.String())
 		for _, audit := range task.Plan.Audits {
 			size += auditBytes + len(audit.Name)
 		}
 	}
 	if size > maxRunBytes {
-		return problemf(api.ReasonRunTooLarge, "the results of %d tasks, with their audits and ranges, need %d KiB, and a SyncRun holds %d: %s",
+		return problemf(api.ReasonRunTooLarge, "the results of %d tasks and their audits need %d KiB, and a SyncRun holds %d: %s",
 			len(tasks), size>>10, maxRunBytes>>10, cure)
 	}
 	text, _ := json.Marshal(ForRun(pipeline, string(run.UID), run.Spec, tasks)) //nolint:errchkjson // These types were decoded from JSON.

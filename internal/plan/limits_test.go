@@ -33,7 +33,7 @@ func TestARunHasToFitItsObjects(t *testing.T) {
 		"plain, at the limit": {"", api.MaxTasks, ""},
 		"long settings":       {wide, api.MaxTasks, `the plan of 1000 tasks has 14\d\d KiB, and its ConfigMap holds 1024: name fewer`},
 		"fewer of them":       {wide, 500, ""},
-		"many audits":         {audited, api.MaxTasks, `the results of 1000 tasks, .* a SyncRun holds 1100: name fewer`},
+		"many audits":         {audited, api.MaxTasks, `the results of 1000 tasks .* a SyncRun holds 1100: name fewer`},
 		"together":            {"publish: Together, " + wide, api.MaxTasks, "split the Pipeline"},
 	} {
 		t.Run(name, func(t *testing.T) {
