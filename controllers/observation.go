@@ -80,7 +80,11 @@ func decideWorking(run *api.SyncRun, seen observation, now time.Time) {
 		stop(run, api.ReasonRangeFailed, fmt.Sprintf("%s could not be read: %s", seen.log.Latest.Task, problem))
 		return
 	}
-	setPhase(run, api.PhaseRunning, api.ReasonWorking, progressText(run, seen.log.Latest)+seen.ranges.progress())
+	text := progressText(run, seen.log.Latest) + seen.ranges.progress()
+	if seen.logErr != nil {
+		text += fmt.Sprintf("; its pod's log cannot be read (%v), which progress and the start of any ranges depend on", seen.logErr)
+	}
+	setPhase(run, api.PhaseRunning, api.ReasonWorking, text)
 }
 
 // stopping returns why a run is being stopped, or nil.
@@ -169,13 +173,12 @@ func (o *observation) together() bool {
 
 func (o *observation) started() bool { return o.runner().Running != nil || o.exit() != nil }
 
-// awaits returns the ranges that the runner is waiting for, if any.
-func (o *observation) awaits() *api.Delegation {
-	// A log that was read only in part may show a wait that is over.
-	if o.job == nil || o.runner().Running == nil || o.logErr != nil || o.log.Latest == nil {
+// doing returns what the runner is at, if that is known. A log that was read only in part may show what is long over.
+func (o *observation) doing() *api.Progress {
+	if o.job == nil || o.runner().Running == nil || o.logErr != nil {
 		return nil
 	}
-	return o.log.Latest.Awaits
+	return o.log.Latest
 }
 
 // jobEnd counts FailureTarget, since Failed waits for the pod to stop.

@@ -74,6 +74,10 @@ func TestDecideRunning(t *testing.T) {
 			seen: []observation{{job: job, pod: working, log: duringB}},
 			want: "Running Working: a=Succeeded", says: "1 of 3 tasks done; b: Read, 42 rows",
 		},
+		"at work, with no log": {
+			seen: []observation{{job: job, pod: working, logErr: errors.New("no route")}},
+			want: "Running Working:", says: "log cannot be read (no route)",
+		},
 		"a report, with a sidecar still up and no log": {
 			seen: []observation{{job: job, pod: exited("Completed", reportOf(report.Report{Results: all})), logErr: errors.New("no route")}},
 			want: "Succeeded Succeeded: a=Succeeded b=Succeeded c=Succeeded",

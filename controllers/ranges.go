@@ -96,6 +96,9 @@ func (r ranges) lastMove() time.Time {
 			times = append(times, exit.FinishedAt.Time)
 		}
 		times = append(times, pod.CreationTimestamp.Time, cmp.Or(pod.DeletionTimestamp, &metav1.Time{}).Time)
+		for _, condition := range pod.Status.Conditions { // An evicted pod may show no other time.
+			times = append(times, condition.LastTransitionTime.Time)
+		}
 	}
 	return slices.MaxFunc(times, time.Time.Compare)
 }
@@ -140,7 +143,7 @@ func rangeEnd(seen *observation) string {
 		return "its pod ran out of memory: raise resources.limits.memory or partitions.count"
 	}
 	last, _ := report.Parse(exit.Message)
-	return cmp.Or(last.Error, fmt.Sprintf("its pod ended with no report (%s, exit code %d)", exit.Reason, exit.ExitCode))
+	return cmp.Or(last.Error, seen.pod.Status.Message, fmt.Sprintf("its pod ended with no report (%s, exit code %d)", exit.Reason, exit.ExitCode))
 }
 
 func (r ranges) progress() string {
@@ -155,8 +158,18 @@ func (r ranges) progress() string {
 }
 
 // abandoned reports whether a Job is one of ranges that no one waits for any more. One that has just delivered its last is left to end, and keeps its logs.
-func abandoned(job *batchv1.Job, run *api.SyncRun, awaited *batchv1.Job) bool {
-	result := plan.ResultFor(run, job.Annotations[taskAnnotation])
-	return job.Labels[api.RangesLabel] != "" && (&observation{job: job}).jobEnd() == nil && (stopping(run) != nil ||
-		result != nil && result.Outcome != api.OutcomeSucceeded || awaited != nil && awaited.Name != job.Name)
+func abandoned(job *batchv1.Job, run *api.SyncRun, latest *api.Progress) bool {
+	task := job.Annotations[taskAnnotation]
+	switch result := plan.ResultFor(run, task); {
+	case job.Labels[api.RangesLabel] == "" || (&observation{job: job}).jobEnd() != nil:
+		return false
+	case stopping(run) != nil || result != nil && result.Outcome != api.OutcomeSucceeded:
+		return true
+	case latest == nil:
+		return false
+	case latest.Awaits != nil:
+		return rangesName(run, latest.Awaits) != job.Name
+	}
+	// The task has started again, and may be waiting for a lock that these pods stand in the way of.
+	return latest.Task == task && (latest.Step == api.StepClaim || latest.Step == api.StepDescribe)
 }

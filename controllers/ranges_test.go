@@ -47,6 +47,9 @@ func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
 	require.NoError(t, err)
 	crashed := exited("Error", string(unreachable))
 	crashed.Status.ContainerStatuses[1].State.Terminated.ExitCode = 1
+	evicted := podIn(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137}})
+	evicted.Status.Message = "the node was low on memory"
+	evicted.Status.Conditions = []corev1.PodCondition{{LastTransitionTime: metav1.NewTime(time.Now().Add(time.Hour))}}
 	lost := podIn(running)
 	lost.DeletionTimestamp = new(metav1.Now())
 
@@ -59,6 +62,7 @@ func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
 	}{
 		"at work for long":  {seen: ranges{pods: []corev1.Pod{*podIn(running)}}, later: time.Hour, says: "0 of 4 ranges done"},
 		"between two tries": {seen: ranges{pods: []corev1.Pod{*crashed}}, says: "none at work: a range failed: cannot connect"},
+		"just evicted":      {seen: ranges{pods: []corev1.Pod{*evicted}}, later: time.Hour, says: "low on memory"},
 		"over quota":        {seen: ranges{warning: "exceeded quota"}, later: time.Hour, stops: true, says: "startTimeout (exceeded quota)"},
 		"on a lost node":    {seen: ranges{pods: []corev1.Pod{*lost}}, later: time.Hour, stops: true, says: "startTimeout"},
 		"refused":           {seen: ranges{refusal: errors.New("too many Jobs")}, stops: true, says: "too many Jobs"},
@@ -78,7 +82,7 @@ func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
 			decideRunning(run, seen, time.Now().Add(tc.later))
 			require.Contains(t, run.Status.Message, tc.says)
 			require.Equal(t, tc.stops, stopping(run) != nil)
-			require.Equal(t, tc.stops && tc.failed == "", abandoned(job, run, job), "a Job that has failed keeps its pods' logs")
+			require.Equal(t, tc.stops && tc.failed == "", abandoned(job, run, awaiting), "a Job that has failed keeps its pods' logs")
 			if !tc.stops {
 				return
 			}
@@ -93,8 +97,9 @@ func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
 
 func TestRangesThatNoOneWaitsForAreStopped(t *testing.T) {
 	run, job := runWithRanges("r")
-	require.False(t, abandoned(job, run, nil), "its last pod may be about to end")
-	require.True(t, abandoned(job, run, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "of-a-reload"}}))
+	require.False(t, abandoned(job, run, &api.Progress{Task: "a", Step: api.StepCheck}), "its last pod may be about to end")
+	require.True(t, abandoned(job, run, &api.Progress{Task: "a", Step: api.StepDescribe}))
+	require.True(t, abandoned(job, run, &api.Progress{Task: "a", Awaits: &api.Delegation{Ticket: "of a reload"}}))
 	fillResults(run, api.OutcomeFailed, api.ReasonTimeout, "")
 	require.True(t, abandoned(job, run, nil))
 	require.False(t, abandoned(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Annotations: job.Annotations}}, run, nil), "the run's own is not")

@@ -41,7 +41,7 @@ func (r *syncRunReconciler) follow(ctx context.Context, run *api.SyncRun) (ctrl.
 			return ctrl.Result{}, err
 		}
 	}
-	if err := r.stopJobs(ctx, run, func(job *batchv1.Job) bool { return abandoned(job, run, seen.ranges.job) }); err != nil {
+	if err := r.stopJobs(ctx, run, func(job *batchv1.Job) bool { return abandoned(job, run, seen.doing()) }); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: progressPoll}, nil
@@ -62,7 +62,7 @@ func (r *syncRunReconciler) observe(ctx context.Context, run *api.SyncRun) (seen
 	} else if seen.job != nil {
 		seen.warning, err = r.lastWarning(ctx, seen)
 	}
-	if seen.awaits() != nil && stopping(run) == nil && !run.Spec.Cancel {
+	if doing := seen.doing(); doing != nil && doing.Awaits != nil && stopping(run) == nil && !run.Spec.Cancel {
 		seen.ranges, err = r.keepRanges(ctx, run, seen)
 	}
 	return seen, err
@@ -95,6 +95,9 @@ func newest(pods []corev1.Pod) *corev1.Pod {
 func (r *syncRunReconciler) keepRanges(ctx context.Context, run *api.SyncRun, own observation) (seen ranges, err error) {
 	wanted, job := newRangesJob(run, own.job, own.log.Latest), &batchv1.Job{}
 	if err = r.Get(ctx, client.ObjectKeyFromObject(wanted), job); apierrors.IsNotFound(err) {
+		err = r.live.Get(ctx, client.ObjectKeyFromObject(wanted), job) // A quota that it has just filled would refuse it a second time.
+	}
+	if apierrors.IsNotFound(err) {
 		if err = r.Create(ctx, wanted); refused(err) {
 			return ranges{refusal: err}, nil
 		}

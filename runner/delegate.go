@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -89,7 +90,10 @@ func (s *syncing) readInPods(ctx context.Context, write warehouse.Write) (readRe
 
 	s.awaits = nil
 	s.step(api.StepRead)
-	if err := s.delegator().Collect(ctx, s.load(write), deliveries); err != nil {
+	if err = s.delegator().Collect(ctx, s.load(write), deliveries); errors.Is(err, warehouse.ErrUnsound) {
+		err = s.unsound()
+	}
+	if err != nil {
 		return readResult{}, err
 	}
 	return result, s.endRead(ctx, result.findings)
@@ -117,6 +121,9 @@ func (s *syncing) awaitRanges(ctx context.Context) ([]warehouse.Delivery, []rang
 	deliveries, reports := make([]warehouse.Delivery, s.split.Len()), make([]rangeReport, s.split.Len())
 	for started := time.Now(); ; {
 		arrived, err := s.delegator().Deliveries(ctx)
+		if fault.Reason(err) == api.ReasonDestinationUnreachable { // The ranges' work is worth the wait.
+			err = nil
+		}
 		for _, delivery := range arrived {
 			if i := delivery.Range; err == nil && reports[i].Findings == nil {
 				deliveries[i], err = delivery, s.takeReport(delivery, &reports[i])

@@ -16,9 +16,6 @@ import (
 // errReload turns a RowHash run into a Full one, in the same snapshot.
 var errReload = errors.New("the target has to be loaded Full")
 
-// errUnsound says that a hash of the target was NULL or repeated.
-var errUnsound = errors.New("the target's hashes cannot be relied on")
-
 // merge writes only the rows that changed.
 func (s *syncing) merge(ctx context.Context) (api.TaskResult, error) {
 	window := s.window()
@@ -53,17 +50,16 @@ func (s *syncing) mergeAll(ctx context.Context, preCheck func(context.Context) e
 	return s.publishMerge(ctx, read)
 }
 
-// compareHere loads the target's hashes while the source is busy with the PreCheck.
+// compareHere loads the target's hashes while the source is busy with the PreCheck. What is wrong with them counts only if the key holds.
 func (s *syncing) compareHere(ctx context.Context, preCheck func(context.Context) error) (read readResult, err error) {
 	rows := s.rowsBefore()
-	if err := s.checkHashSetFits(s.task, rows); err != nil {
-		return read, err
-	}
 	var known *rowhash.Set
 	loaded := make(chan error)
 	go func() {
-		var err error
-		known, err = loadHashes(rows, func(each func(rowhash.Hash) bool) error { return s.target.Hashes(ctx, each) })
+		err := s.checkHashSetFits(s.task, rows)
+		if err == nil {
+			known, err = loadHashes(rows, func(each func(rowhash.Hash) bool) error { return s.target.Hashes(ctx, each) })
+		}
 		loaded <- err
 	}()
 	err = preCheck(ctx)
@@ -71,7 +67,7 @@ func (s *syncing) compareHere(ctx context.Context, preCheck func(context.Context
 	if err == nil {
 		err = s.verifyNewKey(ctx)
 	}
-	if err = cmp.Or(err, loadErr); errors.Is(err, errUnsound) {
+	if err = cmp.Or(err, loadErr); errors.Is(err, warehouse.ErrUnsound) {
 		return read, s.unsound()
 	}
 	if err == nil {
@@ -135,7 +131,7 @@ func loadHashes(rows int64, pass func(each func(rowhash.Hash) bool) error) (*row
 		return sound
 	})
 	if err == nil && !sound {
-		err = errUnsound
+		err = warehouse.ErrUnsound
 	}
 	return known, err
 }

@@ -73,7 +73,7 @@ func (p *rangePod) do(ctx context.Context) error {
 
 	report, err := p.read(ctx)
 	switch reason := fault.Reason(err); {
-	case errors.Is(err, errUnsound):
+	case errors.Is(err, warehouse.ErrUnsound):
 		report = rangeReport{Unsound: true}
 	case err != nil && (ctx.Err() != nil || slices.Contains(passing, reason)):
 		return err

@@ -102,3 +102,11 @@ func TestSnowflakeRunThatWaitsForRangesCanBeSuperseded(t *testing.T) {
 	f.requireEqual()
 	f.requireNothingLeftOver()
 }
+
+func TestSnowflakeHashThatTwoRangesHaveIsUnsound(t *testing.T) {
+	t.Parallel()
+	f := syncedInThree(t)
+	f.tamper("INSERT INTO v SELECT * REPLACE (9 AS id) FROM v WHERE id = 1")
+	f.sync("Full +3 ~0 -4 key=id TargetReloaded")
+	f.requireEqual()
+}

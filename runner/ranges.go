@@ -27,6 +27,9 @@ type meeting struct {
 
 func (s *syncing) share(ctx context.Context) (meeting, error) {
 	moment, err := s.snapshot.Share(ctx)
+	if err == nil && moment == "" && s.watermark != nil {
+		s.seenByAll, err = s.extremes(ctx, s.watermark.Column, false)
+	}
 	return meeting{Host: s.owner.Host, Database: s.owner.Database, Relation: s.relation, Moment: moment}, err
 }
 

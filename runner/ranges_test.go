@@ -3,6 +3,7 @@ package runner_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -143,6 +144,37 @@ func TestRangesOfEachTypeOnMySQL(t *testing.T) {
 	})
 }
 
+func TestRangesWithASnapshotEach(t *testing.T) {
+	t.Parallel()
+	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+		f := newFixture(t, `CREATE TABLE t (id int, word varchar(9), version bigint); INSERT INTO t VALUES (1, 'old', 1), (9, 'old', 2);
+			CREATE VIEW v AS SELECT * FROM t`)
+		const settings = "timeout: 1m, key: {columns: [id]}, partitions: {count: 2}"
+		f.entry(settings + ", mode: Watermark, watermark: {column: version}")
+		f.at(api.StepRead, func() { f.source("UPDATE t SET word = 'new', version = id + 2") })
+		f.sync("Full +2 ~0 -0 key=id Promoted")
+		require.Equal(t, []string{"1|old|1", "9|new|11"}, f.landed())
+		f.sync("Watermark +0 ~1 -0 key=id")
+		f.requireEqual()
+
+		f.entry(settings)
+		other, err := f.mysql.Open(f.database)
+		require.NoError(t, err)
+		truncated := make(chan error, 1)
+		f.at(api.StepRead, func() {
+			go func() {
+				_, err := other.ExecContext(t.Context(), "TRUNCATE t")
+				truncated <- errors.Join(err, other.Close())
+			}()
+			for f.source("SELECT count(*) FROM information_schema.PROCESSLIST WHERE DB = DATABASE() AND STATE LIKE '%metadata lock'")[0] == "0" {
+				time.Sleep(10 * time.Millisecond)
+			}
+		})
+		f.sync("RowHash +0 ~0 -2 key=id TargetEmptied")
+		require.NoError(t, <-truncated)
+	})
+}
+
 func TestRangesShareOneSnapshot(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, smallView)
@@ -202,6 +234,10 @@ func TestPartitionsThatCannotWork(t *testing.T) {
 	f.entry("partitions: {count: 2}")
 	require.Contains(t, f.sync("Full +3 ~0 -0 key=id PartitionsNotUsed KeyDiscovered Promoted").Events[0].Message, "set partitions.column")
 	require.Equal(t, "-:1 2:2", rangesOf(f.sync(noChange)))
+	f.entry("partitions: {count: 2}, mode: Full, key: {columns: [colour]}")
+	require.Contains(t, f.sync("Full +3 ~0 -3 PartitionsNotUsed").Events[0].Message, "no key yet with a whole-number or date column")
+	f.entry("")
+	f.run(api.ActionSync)
 	rows := f.landed()
 
 	f.source("INSERT INTO t VALUES (4, 'red', 'infinity', 2.5)")

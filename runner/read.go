@@ -79,6 +79,9 @@ func (a *attempt) advance(rows int64) {
 
 func (s *syncing) endRead(ctx context.Context, found *findings) error {
 	s.rowsRead = found.Read
+	if s.seenByAll != nil { // A later range may have seen past a change that an earlier one has missed.
+		found.Gauge.High = min(found.Gauge.High, s.seenByAll.High)
+	}
 	s.auditor.Take(found.Tallies)
 	return s.auditor.AskSource(ctx, s.snapshot.Value)
 }

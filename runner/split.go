@@ -36,7 +36,7 @@ func (s *syncing) divide(ctx context.Context) error {
 		return nil
 	}
 	s.divided = true
-	if s.dividers == nil {
+	if len(s.dividers) == 0 {
 		s.tellOfOnePiece("there is no key yet with a whole-number or date column: set partitions.column")
 		return nil
 	}
@@ -71,8 +71,16 @@ func (s *syncing) splitBy(ctx context.Context, column schema.Column, count int) 
 		sample, err := s.target.SampleValues(ctx, column, sampleRows)
 		return partition.OfSample(column, sample, count), err
 	}
+	span, err := s.extremes(ctx, column, true)
+	return partition.OfSpan(column, span, count), err
+}
+
+// extremes asks the sync's own snapshot for a column's lowest and highest value.
+func (s *syncing) extremes(ctx context.Context, column schema.Column, divides bool) (*axis.Span, error) {
 	span, ends := axis.NewSpan(), value.NewBatcher(schema.Columns{column}, s.snapshot.Decoder, false, value.Limits{})
-	ends.DivideBy(column)
+	if divides {
+		ends.DivideBy(column)
+	}
 	err := s.snapshot.Extremes(ctx, column, func(row [][]byte) error {
 		if err := ends.Append(row[:1], rowhash.Hash{}); err != nil {
 			return err
@@ -82,5 +90,5 @@ func (s *syncing) splitBy(ctx context.Context, column schema.Column, count int) 
 	if err == nil {
 		span.Add(ends.Take().Column(0))
 	}
-	return partition.OfSpan(column, span, count), err
+	return span, err
 }

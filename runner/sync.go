@@ -10,6 +10,7 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/audit"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/partition"
@@ -43,6 +44,8 @@ type syncing struct {
 	dividers schema.Columns
 	split    partition.Split
 	divided  bool
+	// seenByAll has the watermark column as it was before any range took a snapshot of its own.
+	seenByAll *axis.Span
 }
 
 // claim comes before the snapshot, so that a later claim means later rows.

@@ -37,7 +37,7 @@ func (s *Server) execute(session *login, statement Statement, fault Fault) (data
 	if err == nil {
 		data, err = form.run(&call{s, statement, context.Background(), session, fault}, form.pattern.FindStringSubmatch(statement.SQL)[1:])
 	}
-	session.lastUsed = time.Now()
+	session.lastUsed, session.statements = time.Now(), session.statements+1
 	if err != nil {
 		// The transaction is aborted, and stays open until the client ends it.
 		open := session.inTransaction
@@ -215,8 +215,10 @@ func (c *call) hasAliases() bool {
 	return strings.HasPrefix(c.Form, "audit") || strings.HasPrefix(c.Form, "model") || c.Form == "rebuild"
 }
 
-// readsMail reports whether the statement reads a table that others only add to meanwhile, so that old rows do no harm.
-func (c *call) readsMail() bool { return c.Form == "mail count" || c.Form == "mail read" }
+// readsMail reports whether old rows would do no harm. Others only add to a mailbox meanwhile, but who waits for that has to sign in anew.
+func (c *call) readsMail() bool {
+	return c.Form == "mail read" || c.Form == "mail count" && c.login.statements == 0
+}
 
 // translate checks each name in its exact case, which DuckDB would not, and returns DuckDB's SQL.
 func (c *call) translate(statement string, written *table) (translated string, err error) {

@@ -21,10 +21,11 @@ type login struct {
 	token, master string
 	expired       bool
 	// began is the server's clock at sign-in. It may not see what others commit later.
-	began    int
-	lastUsed time.Time
-	conn     *sql.Conn
-	schema   string
+	began      int
+	lastUsed   time.Time
+	statements int
+	conn       *sql.Conn
+	schema     string
 
 	inTransaction, aborted bool
 	// begun says that DuckDB's transaction is open too. That waits for the first lock, so that it reads what is committed by then.

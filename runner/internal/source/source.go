@@ -38,7 +38,7 @@ type Source interface {
 	Hold(ctx context.Context, relations []names.Relation) (release func(), err error)
 	// Open describes a relation, of which only the rows that meet where count. One Snapshot is open at a time.
 	Open(ctx context.Context, relation names.Relation, where string) (Snapshot, error)
-	// Join is Open at the moment that another connection's Snapshot has shared, which has to be open still. With no moment, it is Open.
+	// Join is Open at the moment that another connection's Snapshot has shared, which has to be open still. With no moment, it takes its own.
 	Join(ctx context.Context, relation names.Relation, where, moment string) (Snapshot, error)
 	Close()
 }
@@ -78,6 +78,13 @@ type Snapshot interface {
 type Warning struct {
 	Reason  api.Reason
 	Message string
+}
+
+// LockedOut is the ErrStale of a joined Snapshot that would not wait for a lock. It might have queued behind DDL that waits for
+// the first connection, which waits for this one: a deadlock that no server can see, and that holds up the table's other users.
+func LockedOut(relation names.Relation) error {
+	return fault.New(api.ReasonSourceFailed, "cannot read %s: %w, since a range had to give way to a lock, as for ALTER or TRUNCATE. "+
+		"Schedule the sync after that work", relation, ErrStale)
 }
 
 // HoldLost is the error for a Snapshot that can no longer share the moment of those before it.

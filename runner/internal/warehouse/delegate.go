@@ -3,10 +3,14 @@ package warehouse
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 )
+
+// ErrUnsound says that a hash of the table is NULL or repeated.
+var ErrUnsound = errors.New("the target's hashes cannot be relied on")
 
 // Delegator is a Target for which other pods can read. What they leave goes with what it has staged itself.
 type Delegator interface {
@@ -15,6 +19,7 @@ type Delegator interface {
 	// Deliveries returns the answers to that order, or nothing if none is new.
 	Deliveries(ctx context.Context) ([]Delivery, error)
 	// Collect is Stage and StageRemovals for the files of these deliveries, and of no other. The load has no Batches.
+	// It returns ErrUnsound if two of them remove the same hash.
 	Collect(ctx context.Context, load Load, deliveries []Delivery) error
 }
 

@@ -16,6 +16,11 @@ SELECT INDEX_NAME, COLUMN_NAME, NULLABLE = 'YES' OR COLUMN_NAME IS NULL FROM inf
 WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND NON_UNIQUE = 0 ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX`
 
 func (d *dialect) Begin(ctx context.Context, session *sqldb.Session, request sqldb.Request) (reading sqldb.Reading, err error) {
+	if request.Joins {
+		if err := session.Exec(ctx, "SET lock_wait_timeout = 2"); err != nil {
+			return reading, err
+		}
+	}
 	tables := &lineage{session: session, seen: map[names.Relation]bool{}}
 	if err := tables.visit(ctx, request.Relation); err != nil {
 		return reading, err

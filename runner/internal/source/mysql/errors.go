@@ -38,7 +38,8 @@ var meanings = sqldb.Errors{
 		{Class: sqldb.Lost, Codes: []int{1053, 1927, 4031}},
 		{Class: sqldb.Transient, Codes: []int{1969}, Fix: "add max_statement_time=0 to the connection string, or make the view faster"},
 		{Class: sqldb.Transient, Codes: []int{3024}, Fix: "add max_execution_time=0 to the connection string, or make the view faster"},
-		{Class: sqldb.Transient, Codes: []int{1040, 1205, 1213, 1317}},
+		{Class: sqldb.Transient, Codes: []int{1040, 1213, 1317}},
+		{Class: sqldb.LockWait, Codes: []int{1205}},
 		{Codes: []int{1260}, Fix: cuts["1260"]}, // Inside a function it is an error.
 		{Codes: []int{3636}, Fix: "if the recursion is meant to go so deep, add a larger cte_max_recursion_depth to the connection string"},
 	},

@@ -14,6 +14,7 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/source"
 )
 
 // SQLSTATE codes and classes.
@@ -93,7 +94,7 @@ func (s *Source) explain(err error, relation names.Relation) error {
 			fmt.Sprintf("GRANT USAGE ON SCHEMA %s TO %s", names.Quote(relation.Schema), user),
 			fmt.Sprintf("GRANT SELECT ON %s TO %s", quote(relation), user))
 	case server.Code == lockNotAvailable && s.moment != "":
-		return lockedOut(relation)
+		return source.LockedOut(relation)
 	case server.Code == noSuchRelation:
 		reason, fix = api.ReasonRelationNotFound, "create it again, or remove its entry"
 	case server.Code == notPopulated && server.Routine == "ExecOpenScanRelation":

@@ -26,8 +26,7 @@ func (s *snapshot) Share(ctx context.Context) (moment string, err error) {
 	return rows[0][0], nil
 }
 
-// join does not wait long for a lock. It would queue behind any DDL that waits for the exporter, which
-// waits for this connection: a deadlock that the server cannot see, and that holds up the table's other readers.
+// join does not wait long for a lock: see source.LockedOut.
 func (s *Source) join(ctx context.Context, relation names.Relation) error {
 	says := "its ID cannot be read"
 	if snapshotID.MatchString(s.moment) {
@@ -40,9 +39,4 @@ func (s *Source) join(ctx context.Context, relation names.Relation) error {
 	}
 	return fault.New(api.ReasonSourceFailed, "cannot read %s: %w, since a range could not join it (%s). "+
 		"All connections have to reach one server: name it in Secret %q, and not a balancer over several", relation, source.ErrStale, says, s.secret)
-}
-
-func lockedOut(relation names.Relation) error {
-	return fault.New(api.ReasonSourceFailed, "cannot read %s: %w, since a range had to give way to a lock, as for ALTER or TRUNCATE. "+
-		"Schedule the sync after that work", relation, source.ErrStale)
 }

@@ -75,6 +75,8 @@ type Request struct {
 	NoSnapshot bool
 	// Shared says that other relations are read in the same transaction, which may have begun. Each was opened alone just before.
 	Shared bool
+	// Joins says that another session is waiting for this one, and may hold locks on the relation: see source.LockedOut.
+	Joins bool
 }
 
 // Reading is how a relation is going to be read.

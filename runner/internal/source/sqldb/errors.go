@@ -37,6 +37,8 @@ const (
 	Unknown Class = iota
 	// Transient errors, such as timeouts and deadlocks, say nothing about the query.
 	Transient
+	// LockWait is a Transient one for a lock that did not come in time.
+	LockWait
 	Lost
 	Denied
 	Missing
@@ -112,7 +114,10 @@ func (s *Source) explain(err error, relation names.Relation) error {
 	case Stale, ColumnGone:
 		return fault.New(api.ReasonSourceFailed, "cannot read %s: %w (%s): %s",
 			relation, source.ErrStale, says, cmp.Or(meaning.Fix, "schedule the sync after changes to its tables"))
-	case Transient:
+	case Transient, LockWait:
+		if meaning.Class == LockWait && s.joins {
+			return source.LockedOut(relation)
+		}
 		return failure(api.ReasonSourceFailed, "the target is unchanged, so run again")
 	default:
 		return failure(api.ReasonSourceFailed, "run the view's query in the source to find the fault")

@@ -36,7 +36,7 @@ type snapshot struct {
 }
 
 func (s *snapshot) open(ctx context.Context) (err error) {
-	request := Request{Relation: s.relation, Condition: s.condition, NoSnapshot: s.source.noSnapshot[s.relation], Shared: s.shared}
+	request := Request{Relation: s.relation, Condition: s.condition, NoSnapshot: s.source.noSnapshot[s.relation], Shared: s.shared, Joins: s.source.joins}
 	if s.shared {
 		request.NoSnapshot = s.source.held.noSnapshot
 	}

@@ -28,6 +28,8 @@ type Source struct {
 	noSnapshot map[names.Relation]bool
 	// held is set while the transaction outlasts each snapshot.
 	held *hold
+	// joins says that this is a further connection of one read.
+	joins bool
 }
 
 // New returns a Source, without connecting.
@@ -144,5 +146,6 @@ func (s *Source) Open(ctx context.Context, relation names.Relation, where string
 
 // Join implements source.Source. These servers share no snapshot between sessions.
 func (s *Source) Join(ctx context.Context, relation names.Relation, where, _ string) (source.Snapshot, error) {
+	s.joins = true
 	return s.Open(ctx, relation, where)
 }

@@ -47,7 +47,7 @@ func (t *target) readNotes(ctx context.Context, kind string) ([]record, error) {
 	return t.records(ctx, "SELECT NOTE FROM "+t.workObject(t.mailbox)+" WHERE KIND = "+literal(kind))
 }
 
-// countNotes is answered from metadata, so the virtual warehouse can sleep while the ranges are read.
+// countNotes needs only metadata, so the virtual warehouse can sleep while the ranges are read.
 func (t *target) countNotes(ctx context.Context) (notes int64, err error) {
 	err = t.one(ctx, "SELECT COUNT(NOTE) FROM "+t.workObject(t.mailbox), &notes)
 	return notes, err
@@ -90,8 +90,15 @@ func (t *target) Collect(ctx context.Context, load warehouse.Load, deliveries []
 	if len(rows) > 0 || load.Write == warehouse.WriteReplace {
 		err = t.stageRows(ctx, load, delivered(rows))
 	}
-	if err == nil && len(removals) > 0 {
-		err = t.stageRemovals(ctx, delivered(removals))
+	if err != nil || len(removals) == 0 {
+		return err
+	}
+	if err := t.stageRemovals(ctx, delivered(removals)); err != nil {
+		return err
+	}
+	counts, err := tableRows{t, t.removals}.Count(ctx, schema.Columns{{Target: schema.HashColumn}})
+	if err == nil && !counts.Holds() {
+		return warehouse.ErrUnsound
 	}
 	return err
 }
