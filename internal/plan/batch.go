@@ -22,7 +22,7 @@ type batcher struct {
 // add puts a task that is due into a pack, unless it has to wait for an upstream.
 func (b *batcher) add(task Task) {
 	home := b.beside(task, func(*Task) bool { return true })
-	if b.waits(task, home) {
+	if b.waits(task, home) || home < 0 && b.gathers(task) {
 		return
 	}
 	if home < 0 {
@@ -72,6 +72,15 @@ func (b *batcher) waits(task Task, home int) bool {
 			return false
 		}
 		return placed || b.due[upstream.Name] || upstream.refreshAhead() || upstream.Pipeline == task.Pipeline && upstream.Busy(b.runs)
+	})
+}
+
+// gathers reports whether a model would only queue behind packs that are older than its upstreams' syncs.
+// It then waits for the models that those will bring on, and shares their pod. Later runs do not count, or it might starve.
+func (b *batcher) gathers(task Task) bool {
+	return len(task.Upstreams) > 0 && task.Pipeline.Spec.Destination.DuckDB != nil && slices.ContainsFunc(b.runs, func(run api.SyncRun) bool {
+		return inLine(&run) && Automatic(&run) && run.Spec.Action.Loads() &&
+			!slices.ContainsFunc(task.Upstreams, func(upstream *Task) bool { return !run.CreationTimestamp.Before(upstream.Status.LastSyncTime) })
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/plan"
@@ -111,6 +112,24 @@ func TestWhichTaskGetsItsOwnPod(t *testing.T) {
 			require.Equal(t, map[bool]string{false: "shop-v0 shop-v1 shop-v2", true: "shop-v1 shop-v2 | shop-v0"}[tc.alone], batchText(batches))
 		})
 	}
+}
+
+func TestModelsGatherWhileOlderPacksQueue(t *testing.T) {
+	w := newWorld(t, specs{"p": "views: [{name: a}, {name: b}], models: [{name: m, union: {from: [a]}}]"})
+	w.run("p-a p-b p-m")
+	queued := api.SyncRun{
+		ObjectMeta: metav1.ObjectMeta{
+			CreationTimestamp: metav1.NewTime(w.now), OwnerReferences: []metav1.OwnerReference{{Kind: "Pipeline", Name: "p", Controller: new(true)}},
+		},
+		Spec:   api.SyncRunSpec{Pipeline: "p", Action: api.ActionSync, Tasks: []string{"p-b"}},
+		Status: api.SyncRunStatus{Phase: api.PhaseQueued, Reason: api.ReasonWaitingForTurn},
+	}
+	w.run("p-a=2")
+	require.Empty(t, w.due("p", queued))
+
+	started, later := queued, queued
+	started.Status.Phase, later.CreationTimestamp = api.PhaseRunning, metav1.NewTime(w.now)
+	require.Equal(t, "p-m", w.due("p", started, later))
 }
 
 func TestModelsFollowAcrossPacks(t *testing.T) {
