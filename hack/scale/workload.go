@@ -37,12 +37,12 @@ func (w *workload) create(ctx context.Context) error {
 	if err := w.postgres.Exec(ctx, "postgres", testenv.SmallViews(api.MaxTasks)); err != nil {
 		return err
 	}
-	manifests := fmt.Sprintf("# YAML\n{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {url: %q}}", w.postgres.URL("postgres"))
+	manifests := []string{fmt.Sprintf("# YAML\n{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {url: %q}}", w.postgres.URL("postgres"))}
 	for name, tasks := range pipelines {
-		manifests += pipelineManifest(name, tasks)
+		manifests = append(manifests, pipelineManifest(name, tasks))
 	}
 	start := time.Now()
-	if _, err := w.cluster.Kubectl(ctx, manifests, "apply", "-f", "-"); err != nil {
+	if _, err := w.cluster.Kubectl(ctx, strings.Join(manifests, ""), "apply", "-f", "-"); err != nil {
 		return err
 	}
 	return w.awaitSynced(ctx, start, "")
