@@ -56,7 +56,8 @@ func (s *space) timeSyncs(what string, start time.Time, changedRows int64) {
 	var tasks api.ViewTaskList
 	require.EventuallyWithT(s, func(c *assert.CollectT) {
 		tasks = api.ViewTaskList{}
-		s.list(c, &tasks, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})                      // From the API server's cache, which costs least.
+		// From the API server's cache, which costs least.
+		s.list(c, &tasks, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 		require.Equal(c, tickViews, len(slices.DeleteFunc(slices.Clone(tasks.Items), func(task api.ViewTask) bool { //nolint:testifylint // Len would print them all.
 			return task.Status.LastSyncTime == nil || task.Status.LastSyncTime.Time.Before(start)
 		})))
