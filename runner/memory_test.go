@@ -34,8 +34,17 @@ func TestHashSetThatWouldNotFitIsRefusedBeforeTheRead(t *testing.T) {
 	f.fails(api.ReasonInvalidSpec, memory.Variable, "512Mi")
 }
 
+func TestTinyLimitLoadsOnlyAFewRows(t *testing.T) {
+	t.Setenv(memory.Variable, "128Mi")
+	f := newFixture(t, largeView(3))
+	f.sync(firstSync)
+	f.source("INSERT INTO t SELECT n, repeat('x', 1000), 0 FROM generate_series(4, 10003) n")
+	takeTheCure(t, f.fails(api.ReasonMemoryTooSmall, "only 8Mi of rows"))
+	f.sync("RowHash +10000 ~0 -0 key=id")
+}
+
 func TestLargeRowsLoadInLessMemoryThanTheyTake(t *testing.T) {
-	t.Setenv(memory.Variable, "240Mi") // Of which DuckDB gets 85.
+	t.Setenv(memory.Variable, "272Mi") // Of which DuckDB gets 85.
 	f := newFixture(t, `CREATE TABLE t AS SELECT generate_series(1, 36) AS id, 'a' AS letter;
 		CREATE VIEW v AS SELECT id, id || repeat(repeat(letter, 3000), 1000) AS body FROM t`)
 	requireEqual := func() {

@@ -18,7 +18,7 @@ const MiB = 1 << 20
 
 const (
 	// program is what no setting governs: code, stacks, and what the allocators keep.
-	program = 48 * MiB
+	program = 80 * MiB
 	// goWork is for the batches on their way, and their garbage.
 	goWork = 64 * MiB
 	// leastDuckDB lets it load and compare ordinary rows, with the rest on disk.
@@ -71,6 +71,9 @@ func (b Budget) Needs(set, duckDB int64) int64 {
 func (b Budget) Fits(set int64) bool {
 	return b.Limit == 0 || set <= smallSet || b.Needs(set, 0) <= b.Limit
 }
+
+// IsTiny reports whether the limit is below what the shares add up to, and so serves only for a few rows.
+func (b Budget) IsTiny() bool { return b.Limit > 0 && b.Limit < b.Needs(0, 0) }
 
 // DuckDB returns the most that it may be given beside a hash set of that many bytes. It takes up to half as much again as it counts.
 func (b Budget) DuckDB(set int64) int64 {

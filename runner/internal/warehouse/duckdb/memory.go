@@ -5,6 +5,7 @@ package duckdb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
@@ -21,6 +22,10 @@ const (
 	perThread = 64 * memory.MiB
 	// leastThreads lets one thread compress while the other takes rows.
 	leastThreads = 2
+	// tinyLoad is the most that is loaded under a limit that has no room for DuckDB's least memory.
+	tinyLoad = 8 * memory.MiB
+	// toScan is enough to read one column.
+	toScan = 24 * memory.MiB
 	// copiesOfAValue is how often DuckDB holds a large value on its way to the file.
 	copiesOfAValue = 3
 )
@@ -78,6 +83,17 @@ func (w *Warehouse) giveAll(ctx context.Context) error {
 		debug.FreeOSMemory() // A hash set that is done with may still take that room.
 	}
 	return w.give(ctx, grant{bytes: bytes, threads: threadsFor(bytes, 2*perThread)})
+}
+
+// withoutCache runs a scan whose blocks are not worth keeping.
+func (w *Warehouse) withoutCache(ctx context.Context, scan func() error) error {
+	before := w.granted
+	if err := w.give(ctx, grant{bytes: toScan, threads: 1}); IsOutOfMemory(err) {
+		return scan()
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(scan(), w.give(context.WithoutCancel(ctx), before))
 }
 
 // needs returns what one thread takes to move rows of so many columns, of which it holds so many bytes at once.

@@ -99,14 +99,19 @@ type storedUUID struct {
 func (t *target) hashes(ctx context.Context, rest string, each func(rowhash.Hash) bool) error {
 	query := fmt.Sprintf("SELECT coalesce(t.%s, '00000000-0000-0000-0000-000000000000'::UUID) FROM %s t%s",
 		schema.HashColumn, qualified(t.name), rest)
-	return t.stream(ctx, query, mapping.TypeUUID, func(chunk mapping.DataChunk) bool {
+	pass := func(chunk mapping.DataChunk) bool {
 		for _, stored := range vectorOf[storedUUID](chunk, 0) {
 			if !each(rowhash.Hash{Hi: stored.hi ^ 1<<63, Lo: stored.lo}) {
 				return false
 			}
 		}
 		return true
-	})
+	}
+	scan := func() error { return t.stream(ctx, query, mapping.TypeUUID, pass) }
+	if rest == "" && t.seen != nil && t.seen.Rows*rowhash.Size > toScan {
+		return t.withoutCache(ctx, scan)
+	}
+	return scan()
 }
 
 // stream passes on the chunks of a result whose columns are all of one type and never NULL, until each returns false.

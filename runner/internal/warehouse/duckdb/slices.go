@@ -21,6 +21,8 @@ type slicer struct {
 	ahead arrow.RecordBatch
 	// room is how many bytes of a vector DuckDB has memory for in this slice.
 	room int64
+	// allowed is how many more bytes the whole stream may have. It ends once that is negative.
+	allowed int64
 	// slice and whole measure the vector that is being filled, in this slice and as if there were no cuts.
 	slice, whole vector
 	// largestVector is the most that whole has come to.
@@ -46,7 +48,10 @@ func (s *slicer) next() arrow.RecordBatch {
 	}
 	rows, bytes := batch.NumRows(), textBytes(batch)
 	grown := s.slice.with(rows, bytes)
-	if grown.bytes > s.room {
+	if grown.bytes <= s.room {
+		s.allowed -= bytes + rows*batch.NumCols()*8
+	}
+	if grown.bytes > s.room || s.allowed < 0 {
 		s.ahead = batch
 		return nil
 	}

@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"fmt"
+	"math"
 	"regexp"
 	"runtime/debug"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/memory"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/value"
@@ -52,21 +54,36 @@ func (t *target) Stage(ctx context.Context, load warehouse.Load) error {
 	return err
 }
 
-// fill makes the candidate from the first slice, and adds the others.
+// fill makes the candidate, and loads it a slice at a time.
 func (t *target) fill(ctx context.Context, create string, load warehouse.Load) error {
 	const cure = "exclude some columns"
 	width := len(load.Table) + len(ownTypes)
 	if err := t.require(ctx, t.needs(width, 0), fmt.Sprintf("%d columns", len(load.Table)), cure); err != nil {
 		return err
 	}
-	parts := &slicer{batches: load.Batches, room: sliceBytes / 2}
-	insert := func(into string) error {
+	parts := &slicer{batches: load.Batches, room: sliceBytes / 2, allowed: math.MaxInt64}
+	if t.Budget.IsTiny() {
+		parts.allowed = tinyLoad
+	}
+	select {
+	case parts.ahead = <-load.Batches:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	insert := func() error {
 		return t.withStream(ctx, value.ArrowSchema(load.Columns), parts.next, func(stream string) error {
-			return t.exec(ctx, into+" SELECT "+selectList(load)+" FROM "+stream+" s")
+			return t.exec(ctx, "INSERT INTO "+t.candidate+" SELECT "+selectList(load)+" FROM "+stream+" s")
 		})
 	}
-	err := insert(create + t.candidate + " AS")
+	err := t.exec(ctx, create+t.candidate+" ("+definition(load, parts.ahead)+")")
+	if err == nil {
+		err = insert()
+	}
 	for err == nil && parts.advance() {
+		if parts.allowed < 0 {
+			return fault.New(api.ReasonMemoryTooSmall, "a memory limit of %s has room for loading only %s of rows: %s",
+				memory.InMiB(t.Budget.Limit), memory.InMiB(tinyLoad), memory.Cure(t.Budget.Needs(0, 0)))
+		}
 		if load.Write == warehouse.WriteReplace {
 			err = t.exec(ctx, "CHECKPOINT "+alias) // It ends the row group.
 		}
@@ -74,7 +91,7 @@ func (t *target) fill(ctx context.Context, create string, load warehouse.Load) e
 			err = t.require(ctx, t.needs(width, parts.room), "rows this large", cure)
 		}
 		if err == nil {
-			err = insert("INSERT INTO " + t.candidate)
+			err = insert()
 		}
 	}
 	t.heldAtOnce = parts.largestVector
@@ -123,11 +140,15 @@ func (t *target) leaving() string {
 }
 
 func (t *target) Overlap(ctx context.Context, key schema.Columns) (overlap warehouse.Overlap, err error) {
+	leaving, removals := "false", ""
+	if t.removals != "" { // Unlike IN, a join can go to the disk.
+		leaving, removals = "r."+schema.HashColumn+" IS NOT NULL", fmt.Sprintf(" LEFT JOIN %s r ON r.%s = t.%[2]s", t.removals, schema.HashColumn)
+	}
 	err = t.readRow(ctx, fmt.Sprintf(`
 		SELECT count(*) FILTER (stays), count(*) FILTER (leaves) FROM (
 			SELECT bool_or(NOT %s) AS stays, bool_or(%[1]s) AS leaves
-			FROM %s t SEMI JOIN %s c ON %s GROUP BY %s)`,
-		t.leaving(), qualified(t.name), t.candidate, eachColumn(key, "t.%s = c.%[1]s", " AND "), eachColumn(key, "t.%s", ", "),
+			FROM %s t SEMI JOIN %s c ON %s%s GROUP BY %s)`,
+		leaving, qualified(t.name), t.candidate, eachColumn(key, "t.%s = c.%[1]s", " AND "), removals, eachColumn(key, "t.%s", ", "),
 	), &overlap.Staying, &overlap.Leaving)
 	return overlap, err
 }
