@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// maxTwins is enough that a third column with up to some hundred values all but surely agrees in one pair.
+const maxTwins = 1024
+
 // sample is some rows' fingerprints, arranged to refute candidates quickly.
 type sample struct {
 	// columns has each column's fingerprints, by row.
@@ -14,6 +17,11 @@ type sample struct {
 	// rows: whether the pair agrees on it. One pair often refutes many candidates.
 	alike []uint64
 	pairs int
+
+	// twins are pairs of rows that agree on twinColumns. Triples come in runs that
+	// start with the same two columns, and a look at these refutes most of a run.
+	twins       [][2]uint32
+	twinColumns []int
 
 	// table is a hash table of rows. A slot counts as filled only in its own round,
 	// so it never needs clearing.
@@ -49,14 +57,32 @@ func (s *sample) refutes(candidate []int) bool {
 	if pairs != 0 || combinations < len(s.columns[0]) {
 		return true
 	}
-	a, b, found := s.firstClash(candidate)
-	if found {
-		s.remember(a, b)
+	if len(candidate) == maxColumns && s.twinsRefute(candidate) {
+		return true
 	}
+	found := false
+	s.eachClash(candidate, func(a, b uint32) bool {
+		s.remember(a, b)
+		found = true
+		return false
+	})
 	return found
 }
 
-func (s *sample) firstClash(candidate []int) (a, b uint32, found bool) {
+func (s *sample) twinsRefute(candidate []int) bool {
+	first, last := candidate[:len(candidate)-1], s.columns[candidate[len(candidate)-1]]
+	if !slices.Equal(first, s.twinColumns) {
+		s.twins, s.twinColumns = s.twins[:0], slices.Clone(first)
+		s.eachClash(first, func(a, b uint32) bool {
+			s.twins = append(s.twins, [2]uint32{a, b})
+			return len(s.twins) < maxTwins
+		})
+	}
+	return slices.ContainsFunc(s.twins, func(pair [2]uint32) bool { return last[pair[0]] == last[pair[1]] })
+}
+
+// eachClash pairs rows with the last one before them that agrees on a candidate, until each returns false.
+func (s *sample) eachClash(candidate []int, each func(a, b uint32) bool) {
 	s.round++
 	mask := uint64(len(s.table) - 1)
 	for row := range uint32(len(s.columns[0])) {
@@ -66,14 +92,14 @@ func (s *sample) firstClash(candidate []int) (a, b uint32, found bool) {
 			mixed = hi ^ lo
 		}
 		at := mixed & mask
-		for ; s.table[at].round == s.round; at = (at + 1) & mask {
-			if other := s.table[at].row; s.agree(candidate, row, other) {
-				return row, other, true
-			}
+		for s.table[at].round == s.round && !s.agree(candidate, row, s.table[at].row) {
+			at = (at + 1) & mask
+		}
+		if s.table[at].round == s.round && !each(row, s.table[at].row) {
+			return
 		}
 		s.table[at] = slot{round: s.round, row: row}
 	}
-	return 0, 0, false
 }
 
 func (s *sample) agree(candidate []int, a, b uint32) bool {
