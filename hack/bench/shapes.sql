@@ -12,7 +12,7 @@ BEGIN
 END
 $$;
 
--- Each row has a body of so many megabytes, which no other row shares and which hardly compresses.
+-- Each row has a body of so many megabytes, which starts with its id.
 CREATE PROCEDURE add_documents(height integer, megabytes integer) LANGUAGE plpgsql AS $$
 BEGIN
   CREATE TABLE documents_rows (id integer, c2 integer, body text);
