@@ -33,7 +33,7 @@ var suites = map[string]suite{
 	"mariadb":  {rows: 2_000_000, rounds: 5, prepare: prepareMariaDB},
 	"scale":    {rows: 2_000_000, rounds: 3, prepare: prepareScale},
 	"large":    {rows: 300, rounds: 3, prepare: prepareLarge},
-	"wide":     {rows: 130_000, rounds: 3, prepare: prepareWide},
+	"wide":     {rows: 130_000, rounds: 1, prepare: prepareWide},
 }
 
 func main() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"strings"
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -73,13 +74,14 @@ func (b *bench) refreshTable() string {
 	if b.autoChose == "" {
 		return ""
 	}
-	table := "\n| `refresh` | Time |\n|---|---|\n"
+	var table strings.Builder
+	table.WriteString("\n| `refresh` | Time |\n|---|---|\n")
 	for _, way := range []api.Refresh{api.RefreshFull, api.RefreshIncremental} {
 		label := "`" + string(way) + "`"
 		if api.Mode(way) == b.autoChose {
 			label += ", which `Auto` chose"
 		}
-		table += fmt.Sprintf("| %s | %.0f ms |\n", label, b.median(refreshName(way))*1000)
+		fmt.Fprintf(&table, "| %s | %.0f ms |\n", label, b.median(refreshName(way))*1000)
 	}
-	return table
+	return table.String()
 }

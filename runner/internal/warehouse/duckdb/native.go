@@ -162,9 +162,9 @@ func startStreaming(conn mapping.Connection, query string, result *mapping.Resul
 	if mapping.Prepare(conn, query, &statement) == mapping.StateError {
 		return errors.New(mapping.PrepareError(statement))
 	}
-	var handle unsafe.Pointer
-	failed := C.duckdb_pending_prepared_streaming(statement.Ptr, &handle) != 0
-	pending := mapping.PendingResult{Ptr: handle}
+	handle := new(unsafe.Pointer)
+	failed := C.duckdb_pending_prepared_streaming(statement.Ptr, handle) != 0
+	pending := mapping.PendingResult{Ptr: *handle}
 	defer mapping.DestroyPending(&pending)
 	if failed {
 		return errors.New(mapping.PendingError(pending))
