@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -182,6 +183,21 @@ func TestTheLargestRunFitsInEtcd(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, run.Status.Results, 1000)
 	require.Less(t, len(text), 1<<20)
+}
+
+func TestALargeRunWithManyEventsFitsInEtcd(t *testing.T) {
+	run := &api.SyncRun{}
+	for i := range api.MaxTasks {
+		run.Status.Tasks = append(run.Status.Tasks, api.PinnedTask{Name: fmt.Sprintf("%063d", i), UID: "0123abcd-4567-89ef-0a1b-2c3d4e5f6789"})
+	}
+	warnings := slices.Repeat([]api.Event{{Type: api.EventWarning, Reason: api.ReasonValuesSubstituted, Message: strings.Repeat("long ", 30)}}, 12)
+	for _, task := range run.Status.Tasks {
+		addResults(run, api.TaskResult{Task: task.Name, Events: warnings})
+	}
+	text, err := json.Marshal(run)
+	require.NoError(t, err)
+	require.Less(t, len(text), 1400<<10)
+	require.NotEmpty(t, run.Status.Results[0].Events)
 }
 
 func TestADeletedRunKeepsItsTurnWhileItsPodWorks(t *testing.T) {

@@ -26,7 +26,8 @@ func runWithRanges(name string) (*api.SyncRun, *batchv1.Job) {
 		Phase: api.PhaseRunning, Tasks: []api.PinnedTask{{Name: "a"}},
 		StartTime: new(metav1.Now()), StartDeadline: new(metav1.NewTime(time.Now().Add(time.Minute))),
 	}}
-	job := newRangesJob(run, newJob(run, work{pipeline: &api.Pipeline{Spec: api.PipelineSpec{Destination: api.Destination{Snowflake: &api.Snowflake{}}}}}, "image"), awaiting)
+	pipeline := &api.Pipeline{Spec: api.PipelineSpec{Destination: api.Destination{Snowflake: &api.Snowflake{}}}}
+	job := newRangesJob(run, newJob(run, work{pipeline: pipeline}, "image"), awaiting)
 	job.CreationTimestamp = metav1.Now()
 	return run, job
 }

@@ -16,6 +16,8 @@ const (
 	minText    = 64
 	// rangeBytes is the most that an api.RangeResult takes.
 	rangeBytes = 80
+	// resultsBudget is what the results may hold with all else in them, and still leave room for the pinned tasks.
+	resultsBudget = 1150 << 10
 )
 
 // addResults adds the results of tasks that have none yet.
@@ -32,7 +34,9 @@ func addResults(run *api.SyncRun, results ...api.TaskResult) {
 			}
 			result = asFailure(result)
 		}
-		run.Status.Results = append(run.Status.Results, fitted(result, textBudget/len(run.Status.Tasks)))
+		result = fitted(result, textBudget/len(run.Status.Tasks))
+		dropEvents(&result, resultsBudget/len(run.Status.Tasks))
+		run.Status.Results = append(run.Status.Results, result)
 	}
 }
 
@@ -85,6 +89,20 @@ func fitted(result api.TaskResult, share int) api.TaskResult {
 		*text = report.Clip(*text, min(max(share/len(texts), minText), maxMessage))
 	}
 	return result
+}
+
+// dropEvents takes Events away, the last first, until a result fits its share. A downgrade stays, since it is counted.
+func dropEvents(result *api.TaskResult, share int) {
+	for _, kind := range []string{api.EventNormal, api.EventWarning} {
+		for i := len(result.Events) - 1; i >= 0; i-- {
+			if text, _ := json.Marshal(result); len(text) <= share { //nolint:errchkjson // It was decoded from JSON.
+				return
+			}
+			if event := result.Events[i]; event.Type == kind && event.Reason != api.ReasonSyncMethodDowngraded {
+				result.Events = slices.Delete(result.Events, i, i+1)
+			}
+		}
+	}
 }
 
 // fitDerivation drops whole lists until the rest fits, and returns its size. A list that was cut short would pass for complete.
