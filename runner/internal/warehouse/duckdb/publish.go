@@ -44,12 +44,20 @@ func (t *target) Apply(ctx context.Context, publication warehouse.Publication) e
 	return t.writeRows(ctx, publication)
 }
 
+// smallTable is the number of rows below which no index needs memory of its own.
+const smallTable = 10_000
+
 func (t *target) makeRoomFor(ctx context.Context, publication warehouse.Publication) error {
 	if publication.Write == warehouse.WriteMerge {
 		// One transaction cannot end a row group half-way, as a Full load does between its slices.
 		needed := t.needs(len(publication.State.Columns)+len(ownTypes), t.heldAtOnce)
 		if err := t.require(ctx, needed, "so many large rows in one merge", "load them with action Full (viewsync run --full)"); err != nil {
 			return err
+		}
+		if t.seen != nil && max(t.seen.Rows, publication.Rows) >= smallTable {
+			if err := t.noteCustomised(ctx); err != nil {
+				return err
+			}
 		}
 	}
 	if t.customised || publication.CopyAside != "" || publication.Recording() != nil {

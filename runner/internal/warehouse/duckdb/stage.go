@@ -37,6 +37,9 @@ func (t *target) Stage(ctx context.Context, load warehouse.Load) error {
 	create := "CREATE TABLE "
 	t.candidate = "memory.main." + candidatePrefix + t.token
 	if load.Write == warehouse.WriteReplace {
+		if err := t.noteCustomised(ctx); err != nil {
+			return err
+		}
 		// Beside the target, so that publishing is a rename and not a second copy:
 		// DuckDB cannot move a table between schemas.
 		create = "CREATE SCHEMA IF NOT EXISTS " + alias + "." + names.Quote(t.name.Schema) + "; CREATE TABLE "

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -77,31 +78,51 @@ func (f *file) readState(ctx context.Context, workSchema string, name api.TableN
 	return warehouse.DecodeState(text.String)
 }
 
+// describe avoids duckdb_tables and duckdb_columns, whose time grows with all that the file holds.
 func (t *target) describe(ctx context.Context) (*warehouse.Table, error) {
-	table, own, isView := &warehouse.Table{Shape: schema.Shape{}}, 0, false
-	err := t.each(ctx, func(rows *sql.Rows) error {
+	var isView bool
+	err := t.conn.QueryRowContext(ctx, "SELECT EXISTS (FROM (SELECT database_name, schema_name, view_name AS table_name FROM duckdb_views())"+catalogRow+")",
+		t.folded.Schema, t.folded.Table).Scan(&isView)
+	switch {
+	case err != nil:
+		return nil, err
+	case isView:
+		return nil, fault.New(api.ReasonTargetConflict, "it is a view, which viewsync never replaces: drop it, or set another target")
+	}
+	table, own := &warehouse.Table{Shape: schema.Shape{}}, 0
+	scan := func(rows *sql.Rows) error {
 		var name, kind string
-		err := rows.Scan(&name, &kind, &isView)
+		err := rows.Scan(&name, &kind)
 		if ownTypes[name] == kind {
 			own++
 		} else {
 			table.Shape[name] = typeOf(kind)
 		}
 		return err
-	}, "SELECT column_name, data_type, table_oid NOT IN (SELECT table_oid FROM duckdb_tables()) FROM duckdb_columns()"+catalogRow,
-		t.folded.Schema, t.folded.Table)
-	switch {
-	case err != nil || own+len(table.Shape) == 0:
+	}
+	err = t.each(ctx, scan, "SELECT column_name, column_type FROM (DESCRIBE "+qualified(t.name)+")")
+	if err != nil && strings.HasPrefix(err.Error(), "Catalog Error: Table with name "+t.name.Table+" does not exist") {
+		return nil, nil
+	}
+	if err != nil { // The schema may be missing, or the name taken for a file's. The catalog knows.
+		err = t.each(ctx, scan, "SELECT column_name, data_type FROM duckdb_columns()"+catalogRow, t.folded.Schema, t.folded.Table)
+	}
+	if err != nil || own+len(table.Shape) == 0 {
 		return nil, err
-	case isView:
-		return nil, fault.New(api.ReasonTargetConflict, "it is a view, which viewsync never replaces: drop it, or set another target")
 	}
 	table.HasOwnColumns = own == len(ownTypes)
-	err = t.conn.QueryRowContext(ctx, "SELECT (SELECT count(*) FROM "+qualified(t.name)+"), "+
+	return table, t.conn.QueryRowContext(ctx, "SELECT count(*) FROM "+qualified(t.name)).Scan(&table.Rows)
+}
+
+// noteCustomised reads the whole catalog, and so is left until it matters.
+func (t *target) noteCustomised(ctx context.Context) error {
+	if t.seen == nil {
+		return nil
+	}
+	return t.conn.QueryRowContext(ctx, "SELECT "+
 		"EXISTS (FROM duckdb_tables()"+catalogRow+" AND (index_count + check_constraint_count > 0 OR NOT starts_with(comment, $3))) OR "+
 		"EXISTS (FROM duckdb_columns()"+catalogRow+" AND (NOT is_nullable OR comment IS NOT NULL))",
-		t.folded.Schema, t.folded.Table, warehouse.CommentPrefix).Scan(&table.Rows, &t.customised)
-	return table, err
+		t.folded.Schema, t.folded.Table, warehouse.CommentPrefix).Scan(&t.customised)
 }
 
 func (t *target) Claim(ctx context.Context) (found warehouse.Found, err error) {
