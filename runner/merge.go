@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/key"
@@ -44,6 +43,7 @@ func (s *syncing) mergeAll(ctx context.Context, preCheck func(context.Context) e
 		compare = s.compareInPods
 	}
 	read, err := compare(ctx, preCheck)
+	s.forgetHashSet()
 	if err != nil {
 		return api.TaskResult{}, err
 	}
@@ -79,7 +79,7 @@ func (s *syncing) compareHere(ctx context.Context, preCheck func(context.Context
 
 	s.step(api.StepCheck)
 	if err = s.guardShrink(); err == nil {
-		read.removals, err = stageRemovals(ctx, s.target, slices.Collect(known.Unseen()))
+		read.removals, err = stageRemovals(ctx, s.target, known.TakeUnseen())
 	}
 	return read, err
 }
@@ -126,11 +126,14 @@ func (s *syncing) verifyNewKey(ctx context.Context) error {
 // loadHashes returns the set of the hashes that pass gives, which are those of so many rows.
 func loadHashes(rows int64, pass func(each func(rowhash.Hash) bool) error) (*rowhash.Set, error) {
 	known, sound := rowhash.NewSet(rows), true
+	some := make([]rowhash.Hash, 0, 64)
 	err := pass(func(hash rowhash.Hash) bool {
-		sound = known.Add(hash)
+		if some = append(some, hash); len(some) == cap(some) {
+			sound, some = sound && known.AddAll(some), some[:0]
+		}
 		return sound
 	})
-	if err == nil && !sound {
+	if err == nil && (!sound || !known.AddAll(some)) {
 		err = warehouse.ErrUnsound
 	}
 	return known, err

@@ -120,7 +120,7 @@ func (p *rangePod) read(ctx context.Context) (report rangeReport, err error) {
 	}
 	p.rowsRead = report.Findings.Read
 	if p.step(api.StepCheck); known != nil {
-		report.Removals, err = stageRemovals(ctx, p.share, slices.Collect(known.Unseen()))
+		report.Removals, err = stageRemovals(ctx, p.share, known.TakeUnseen())
 	}
 	return report, err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -55,7 +54,7 @@ func TestSetAgreesWithAMap(t *testing.T) {
 		for len(seen) < size {
 			hash := draw()
 			_, repeat := seen[hash]
-			require.Equal(t, !repeat, set.Add(hash))
+			require.Equal(t, !repeat, set.AddAll([]rowhash.Hash{hash}))
 			seen[hash] = false
 		}
 		require.False(t, set.Add(rowhash.Hash{Lo: 1}), "there is no room")
@@ -75,7 +74,7 @@ func TestSetAgreesWithAMap(t *testing.T) {
 				unseen = append(unseen, hash)
 			}
 		}
-		require.ElementsMatch(t, unseen, slices.Collect(set.Unseen()))
+		require.ElementsMatch(t, unseen, set.TakeUnseen())
 	}
 }
 
@@ -99,7 +98,7 @@ func TestOneOfSeveralReadersSeesAHashFirst(t *testing.T) {
 	}
 	group.Wait()
 	require.EqualValues(t, rows, firsts.Load())
-	require.Empty(t, slices.Collect(set.Unseen()))
+	require.Empty(t, set.TakeUnseen())
 }
 
 func TestLargeValuesHashAsIfTheyWereCopied(t *testing.T) {

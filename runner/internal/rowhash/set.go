@@ -1,8 +1,9 @@
 package rowhash
 
 import (
-	"iter"
 	"math/bits"
+	"runtime"
+	"slices"
 	"sync/atomic"
 )
 
@@ -54,6 +55,18 @@ func (s *Set) Add(hash Hash) bool {
 	return true
 }
 
+// AddAll is Add for a few dozen hashes. It is several times faster in a large Set, whose slots are seldom in the processor's cache.
+func (s *Set) AddAll(hashes []Hash) bool {
+	// No load depends on another here, so the processor waits for all at once.
+	var touched uint64
+	for _, hash := range hashes {
+		slot, _ := bits.Mul64(hash.Hi, uint64(len(s.slots)))
+		touched += s.slots[slot].Lo
+	}
+	runtime.KeepAlive(touched)
+	return !slices.ContainsFunc(hashes, func(hash Hash) bool { return !s.Add(hash) })
+}
+
 // See marks a hash as seen, and reports whether the Set has it and whether it was seen before.
 func (s *Set) See(hash Hash) (known, again bool) {
 	slot, known := s.find(hash)
@@ -70,13 +83,14 @@ func (s *Set) Seen(hash Hash) bool {
 	return known && s.seen[slot/64].Load()&(1<<(slot%64)) != 0
 }
 
-// Unseen yields the hashes that were never seen.
-func (s *Set) Unseen() iter.Seq[Hash] {
-	return func(yield func(Hash) bool) {
-		for slot, hash := range s.slots {
-			if s.seen[slot/64].Load()&(1<<(slot%64)) == 0 && hash != (Hash{}) && !yield(hash) {
-				return
-			}
+// TakeUnseen returns the hashes that were never seen. They take the Set's own memory, so it is of no more use.
+func (s *Set) TakeUnseen() []Hash {
+	unseen := s.slots[:0]
+	for slot, hash := range s.slots {
+		if s.seen[slot/64].Load()&(1<<(slot%64)) == 0 && hash != (Hash{}) {
+			unseen = append(unseen, hash)
 		}
 	}
+	s.slots = nil
+	return unseen
 }

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"context"
 	"slices"
 	"strconv"
 
@@ -29,20 +30,25 @@ var HashField = arrow.Field{
 	Metadata: arrow.NewMetadata([]string{"ARROW:extension:name"}, []string{"arrow.uuid"}),
 }
 
-// HashBatches returns hashes as batches with only the HashField.
-func HashBatches(hashes []rowhash.Hash) (*arrow.Schema, <-chan arrow.RecordBatch) {
-	const perBatch = batchBytes / rowhash.Size
-	fields := arrow.NewSchema([]arrow.Field{HashField}, nil)
-	record, batches := array.NewRecordBuilder(memory.DefaultAllocator, fields), make(chan arrow.RecordBatch, len(hashes)/perBatch+1)
-	for some := range slices.Chunk(hashes, perBatch) {
-		record.Reserve(len(some))
-		for _, hash := range some {
-			stored := hash.Bytes()
-			record.Field(0).(*array.FixedSizeBinaryBuilder).Append(stored[:])
+// HashBatches returns hashes as batches with only the HashField. Each is made when it is asked for, until the context ends.
+func HashBatches(ctx context.Context, hashes []rowhash.Hash) (*arrow.Schema, <-chan arrow.RecordBatch) {
+	fields, batches := arrow.NewSchema([]arrow.Field{HashField}, nil), make(chan arrow.RecordBatch)
+	go func() {
+		defer close(batches)
+		record := array.NewRecordBuilder(memory.DefaultAllocator, fields)
+		for some := range slices.Chunk(hashes, batchRawBytes/rowhash.Size) {
+			record.Reserve(len(some))
+			for _, hash := range some {
+				stored := hash.Bytes()
+				record.Field(0).(*array.FixedSizeBinaryBuilder).Append(stored[:])
+			}
+			select {
+			case batches <- record.NewRecordBatch():
+			case <-ctx.Done():
+				return
+			}
 		}
-		batches <- record.NewRecordBatch()
-	}
-	close(batches)
+	}()
 	return fields, batches
 }
 

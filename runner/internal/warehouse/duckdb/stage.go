@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -125,13 +126,14 @@ func selectList(load warehouse.Load) string {
 }
 
 func (t *target) StageRemovals(ctx context.Context, hashes []rowhash.Hash) error {
-	fields, batches := value.HashBatches(hashes)
+	fields, batches := value.HashBatches(ctx, hashes)
 	t.removals = "temp.main._vs_removals_" + t.token
 	t.removed = int64(len(hashes))
-	return t.withStream(ctx, fields, func() arrow.RecordBatch { return <-batches }, func(stream string) error {
+	err := t.withStream(ctx, fields, func() arrow.RecordBatch { return <-batches }, func(stream string) error {
 		return t.exec(ctx, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s AS SELECT %s::UUID AS %s FROM %s",
 			t.removals, value.HashField.Name, schema.HashColumn, stream))
 	})
+	return cmp.Or(err, ctx.Err()) // The batches end early with the context.
 }
 
 // leaving is true for a row of the table, as t, that is marked for removal.

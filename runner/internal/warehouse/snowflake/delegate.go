@@ -148,7 +148,7 @@ func (s *share) Stage(ctx context.Context, load warehouse.Load) (err error) {
 }
 
 func (s *share) StageRemovals(ctx context.Context, hashes []rowhash.Hash) (err error) {
-	fields, batches := value.HashBatches(hashes)
+	fields, batches := value.HashBatches(ctx, hashes)
 	s.delivery.Removals, err = s.upload(ctx, "removals", fields, batches)
 	return err
 }

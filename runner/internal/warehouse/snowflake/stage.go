@@ -34,7 +34,7 @@ func (t *target) Stage(ctx context.Context, load warehouse.Load) error {
 }
 
 func (t *target) StageRemovals(ctx context.Context, hashes []rowhash.Hash) error {
-	return t.stageRemovals(ctx, t.uploading(value.HashBatches(hashes)))
+	return t.stageRemovals(ctx, t.uploading(value.HashBatches(ctx, hashes)))
 }
 
 // supply has a new table's files put in the stage. It returns their folder, and each one's row count.
