@@ -47,7 +47,7 @@ type rangeError struct {
 
 func (e *rangeError) Error() string { return e.Message }
 
-func (e *rangeError) Is(target error) bool { return e.Stale && target == source.ErrStale } //nolint:errorlint // errors.Is does the unwrapping.
+func (e *rangeError) Is(target error) bool { return e.Stale && target == source.ErrStale }
 
 // delegator returns the target if other pods are to read the ranges, and otherwise nil.
 func (s *syncing) delegator() warehouse.Delegator {

@@ -241,14 +241,14 @@ func TestPartitionsThatCannotWork(t *testing.T) {
 	rows := f.landed()
 
 	f.source("INSERT INTO t VALUES (4, 'red', 'infinity', 2.5)")
-	for settings, want := range map[string][2]string{
-		"partitions: {count: 2, column: color}":                                     {"InvalidSpec", `did you mean "colour"`},
-		"partitions: {count: 2, column: colour}":                                    {"InvalidSpec", "name a whole number, a date or a timestamp"},
-		"partitions: {count: 2, column: day}":                                       {"ValueRejected", `column "day" holds a date outside the years 1 to 9999, and the column that partitions divide`},
-		"partitions: {count: 2, column: 'n'}, columns: [{name: 'n', type: bigint}]": {"ValueRejected", `range 1 of 2: column "n" holds more fraction digits`},
+	for _, tc := range []struct{ settings, reason, says string }{
+		{"partitions: {count: 2, column: color}", "InvalidSpec", `did you mean "colour"`},
+		{"partitions: {count: 2, column: colour}", "InvalidSpec", "name a whole number, a date or a timestamp"},
+		{"partitions: {count: 2, column: day}", "ValueRejected", `column "day" holds a date outside the years 1 to 9999, and the column that partitions divide`},
+		{"partitions: {count: 2, column: 'n'}, columns: [{name: 'n', type: bigint}]", "ValueRejected", `range 1 of 2: column "n" holds more fraction digits`},
 	} {
-		f.entry(settings + ", " + freelyChanging)
-		f.fails(api.Reason(want[0]), want[1])
+		f.entry(tc.settings + ", " + freelyChanging)
+		f.fails(api.Reason(tc.reason), tc.says)
 	}
 
 	f.source("DELETE FROM t WHERE id > 1; INSERT INTO t (id) VALUES (0)")
