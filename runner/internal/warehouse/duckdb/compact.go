@@ -4,12 +4,14 @@ package duckdb
 // rows for the sake of one, and would undo the small groups that large rows are kept in. So that is done only now and then.
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
 	"strings"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
@@ -18,10 +20,20 @@ const (
 	compactEvery = 16
 	// compactAtShare is the part of a table, as 1 in so many rows, whose removal is worth compacting for at once.
 	compactAtShare = 4
+	// strayGroups is how many small row groups the log of runs may have. Each run adds one, even if it moves no generation.
+	strayGroups = 64
+	// groupRows is how many rows fill one.
+	groupRows = 122_880
 )
 
 func (t *target) callsForCompacting(publication warehouse.Publication) bool {
 	return publication.State.Generation/compactEvery > t.generation/compactEvery || t.removed*compactAtShare > publication.Rows
+}
+
+func (w *Warehouse) hasScatteredLog(ctx context.Context) (scattered bool, err error) {
+	err = w.conn.QueryRowContext(ctx, fmt.Sprintf("USE %s.%s; SELECT count(DISTINCT row_group_id) >= %d + (SELECT count(*) FROM runs) // %d FROM pragma_storage_info('runs')",
+		alias, names.Quote(w.workSchema), strayGroups, groupRows)).Scan(&scattered)
+	return scattered, cmp.Or(err, w.exec(ctx, "USE memory"))
 }
 
 // compact leaves a file with large rows alone, since DuckDB takes all of its tables or none.

@@ -3,6 +3,7 @@ package duckdb_test
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,4 +36,20 @@ func TestRowGroupsAreJoinedEverySixteenGenerations(t *testing.T) {
 		found = append(found, run(generation))
 	}
 	require.Equal(t, []int{0, 1, 2, 1, 2}, found)
+}
+
+func TestRunsThatChangeNothingDoNotGrowTheFileForEver(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "wh.duckdb")
+	// run logs so many runs, each in a row group of its own, and returns how many groups it found.
+	run := func(logged int) (groups int) {
+		w, err := duckdb.Open(t.Context(), path, "work", duckdb.Resources{})
+		require.NoError(t, err)
+		engine := w.Engine("task")
+		require.NoError(t, engine.Counts(t.Context(), "SELECT count(DISTINCT row_group_id) FROM pragma_storage_info('work.runs')", &groups))
+		_, err = engine.Exec(t.Context(), strings.Repeat("INSERT INTO work.runs (task) VALUES ('t'); CHECKPOINT; ", logged)+"SELECT 1")
+		require.NoError(t, err)
+		require.NoError(t, w.Close())
+		return groups
+	}
+	require.Equal(t, []int{0, 63, 64, 1}, []int{run(63), run(1), run(0), run(0)})
 }

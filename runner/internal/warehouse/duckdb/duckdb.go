@@ -194,6 +194,9 @@ func (w *Warehouse) prepare(ctx context.Context) error {
 	if err := w.conn.QueryRowContext(ctx, "SELECT block_size FROM pragma_database_size() WHERE database_name = ?", alias).Scan(&w.blockSize); err != nil {
 		return err
 	}
+	if w.untidy, err = w.hasScatteredLog(ctx); err != nil {
+		return err
+	}
 	return w.dropDeadCandidates(ctx)
 }
 
