@@ -94,11 +94,11 @@ func fitted(result api.TaskResult, share int) api.TaskResult {
 // dropEvents takes Events away, the last first, until a result fits its share. A downgrade stays, since it is counted.
 func dropEvents(result *api.TaskResult, share int) {
 	for _, kind := range []string{api.EventNormal, api.EventWarning} {
-		for i := len(result.Events) - 1; i >= 0; i-- {
+		for i, event := range slices.Backward(result.Events) {
 			if text, _ := json.Marshal(result); len(text) <= share { //nolint:errchkjson // It was decoded from JSON.
 				return
 			}
-			if event := result.Events[i]; event.Type == kind && event.Reason != api.ReasonSyncMethodDowngraded {
+			if event.Type == kind && event.Reason != api.ReasonSyncMethodDowngraded {
 				result.Events = slices.Delete(result.Events, i, i+1)
 			}
 		}

@@ -31,7 +31,8 @@ func (t *target) callsForCompacting(publication warehouse.Publication) bool {
 }
 
 func (w *Warehouse) hasScatteredLog(ctx context.Context) (scattered bool, err error) {
-	err = w.conn.QueryRowContext(ctx, fmt.Sprintf("USE %s.%s; SELECT count(DISTINCT row_group_id) >= %d + (SELECT count(*) FROM runs) // %d FROM pragma_storage_info('runs')",
+	err = w.conn.QueryRowContext(ctx, fmt.Sprintf("USE %s.%s; "+
+		"SELECT count(DISTINCT row_group_id) >= %d + (SELECT count(*) FROM runs) // %d FROM pragma_storage_info('runs')",
 		alias, names.Quote(w.workSchema), strayGroups, groupRows)).Scan(&scattered)
 	return scattered, cmp.Or(err, w.exec(ctx, "USE memory"))
 }
