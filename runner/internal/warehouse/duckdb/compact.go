@@ -40,14 +40,15 @@ func (w *Warehouse) hasScatteredLog(ctx context.Context) (scattered bool, err er
 // compact leaves a file with large rows alone, since DuckDB takes all of its tables or none.
 func (w *Warehouse) compact(ctx context.Context) error {
 	var tables []api.TableName
-	widest := 0
+	widest, height := 0, int64(0)
 	err := w.each(ctx, func(rows *sql.Rows) error {
 		var name api.TableName
 		var columns int
-		err := rows.Scan(&name.Schema, &name.Table, &columns)
-		tables, widest = append(tables, name), max(widest, columns)
+		var size int64
+		err := rows.Scan(&name.Schema, &name.Table, &columns, &size)
+		tables, widest, height = append(tables, name), max(widest, columns), height+size
 		return err
-	}, "SELECT schema_name, table_name, column_count FROM duckdb_tables() WHERE database_name = ?", alias)
+	}, "SELECT schema_name, table_name, column_count, estimated_size FROM duckdb_tables() WHERE database_name = ?", alias)
 	if err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (w *Warehouse) compact(ctx context.Context) error {
 	if needed > w.Budget.DuckDB(0) {
 		return nil
 	}
-	err = w.give(ctx, grant{bytes: min(max(needed, 2*perThread), w.Budget.DuckDB(0)), threads: 1})
+	err = w.give(ctx, grant{bytes: min(max(needed, 2*perThread)+height*versionBytes, w.Budget.DuckDB(0)), threads: 1})
 	if err == nil {
 		err = w.exec(ctx, "RESET max_vacuum_tasks; PRAGMA force_checkpoint; CHECKPOINT "+alias)
 	}

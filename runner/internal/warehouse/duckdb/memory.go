@@ -15,6 +15,7 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/memory"
+	"github.com/viewsync/viewsync/runner/internal/rowhash"
 )
 
 const (
@@ -28,6 +29,8 @@ const (
 	toScan = 24 * memory.MiB
 	// copiesOfAValue is how often DuckDB holds a large value on its way to the file.
 	copiesOfAValue = 3
+	// versionBytes is what DuckDB holds for a row, and cannot put on disk, once any of the 2,048 around it is deleted.
+	versionBytes = 9
 )
 
 // Resources are what DuckDB may use.
@@ -62,14 +65,18 @@ func threadsFor(bytes, each int64) int {
 	return int(max(min(bytes/each, int64(runtime.GOMAXPROCS(0))), 1))
 }
 
-// giveLittle starts a sync, which may hold a hash set of that many bytes.
-func (w *Warehouse) giveLittle(ctx context.Context, set int64) error {
+// giveLittle starts a sync of a table that has just been counted, which has loaded its rows' versions.
+func (w *Warehouse) giveLittle(ctx context.Context, rows int64) error {
 	if w.inTransaction {
 		return nil
 	}
+	w.mostVersions += rows * versionBytes
+	if err := w.conn.QueryRowContext(ctx, "SELECT least(sum(memory_usage_bytes), ?)::BIGINT FROM duckdb_memory()", w.mostVersions).Scan(&w.versions); err != nil {
+		return err
+	}
 	threads := min(max(w.Readers, leastThreads), runtime.GOMAXPROCS(0))
-	bytes := min(int64(max(threads, leastThreads))*perThread, w.Budget.DuckDB(set))
-	err := w.give(ctx, grant{bytes: bytes, threads: threadsFor(bytes, perThread)})
+	bytes := min(int64(max(threads, leastThreads))*perThread, w.Budget.DuckDB(rowhash.SetBytes(rows)))
+	err := w.give(ctx, grant{bytes: bytes + w.versions, threads: threadsFor(bytes, perThread)})
 	if IsOutOfMemory(err) { // An index that has been loaded cannot be put on disk.
 		return nil
 	}
@@ -88,7 +95,7 @@ func (w *Warehouse) giveAll(ctx context.Context) error {
 // withoutCache runs a scan whose blocks are not worth keeping.
 func (w *Warehouse) withoutCache(ctx context.Context, scan func() error) error {
 	before := w.granted
-	if err := w.give(ctx, grant{bytes: toScan, threads: 1}); IsOutOfMemory(err) {
+	if err := w.give(ctx, grant{bytes: toScan + w.versions, threads: 1}); IsOutOfMemory(err) {
 		return scan()
 	} else if err != nil {
 		return err
@@ -117,8 +124,8 @@ func (w *Warehouse) require(ctx context.Context, needed int64, what, otherCure s
 	return w.giveAtLeast(ctx, needed)
 }
 
-// read runs a query, and again with all memory if it could not spill enough.
-func (w *Warehouse) read(ctx context.Context, query func() error) error {
+// persist runs a query or a transaction, and again with all memory if it could not spill enough.
+func (w *Warehouse) persist(ctx context.Context, query func() error) error {
 	err := query()
 	if !IsOutOfMemory(err) || w.inTransaction || w.granted.bytes == w.Budget.DuckDB(0) {
 		return err

@@ -12,11 +12,13 @@ import (
 )
 
 func (t *target) Publish(ctx context.Context, publication warehouse.Publication) error {
-	err := t.Transaction(ctx, func() error {
-		if err := t.Apply(ctx, publication); err != nil {
-			return err
-		}
-		return t.Conclude(ctx, publication)
+	err := t.persist(ctx, func() error {
+		return t.Transaction(ctx, func() error {
+			if err := t.Apply(ctx, publication); err != nil {
+				return err
+			}
+			return t.Conclude(ctx, publication)
+		})
 	})
 	if err == nil {
 		t.Finish(ctx, publication)
@@ -52,6 +54,10 @@ func (t *target) makeRoomFor(ctx context.Context, publication warehouse.Publicat
 		// One transaction cannot end a row group half-way, as a Full load does between its slices.
 		needed := t.needs(len(publication.State.Columns)+len(ownTypes), t.heldAtOnce)
 		if err := t.require(ctx, needed, "so many large rows in one merge", "load them with action Full (viewsync run --full)"); err != nil {
+			return err
+		}
+		bytes := min(t.granted.bytes-t.versions, t.Budget.DuckDB(0)-t.mostVersions) + t.mostVersions
+		if err := t.give(ctx, grant{bytes: max(bytes, t.granted.bytes), threads: t.granted.threads}); err != nil {
 			return err
 		}
 		if t.seen != nil && max(t.seen.Rows, publication.Rows) >= smallTable {

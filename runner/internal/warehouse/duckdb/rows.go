@@ -30,7 +30,7 @@ type tableRows struct {
 }
 
 func (w *Warehouse) readRow(ctx context.Context, query string, into ...any) error {
-	return w.read(ctx, func() error { return w.conn.QueryRowContext(ctx, query).Scan(into...) })
+	return w.persist(ctx, func() error { return w.conn.QueryRowContext(ctx, query).Scan(into...) })
 }
 
 func (r tableRows) Count(ctx context.Context, columns schema.Columns) (counts key.Counts, err error) {
@@ -54,7 +54,7 @@ func (r tableRows) surelyUnique(ctx context.Context, columns schema.Columns, row
 	if r.Budget.DuckDB(int64(size)*8) < r.granted.bytes || !r.Budget.Fits(int64(size)*8) {
 		return false, nil
 	}
-	err = r.read(ctx, func() error {
+	err = r.persist(ctx, func() error {
 		slots, room := make([]uint64, size), rows
 		unique = true
 		return r.stream(ctx, "SELECT hash("+eachColumn(columns, "t.%s", ", ")+") FROM "+r.table+" t", mapping.TypeUBigInt, func(chunk mapping.DataChunk) bool {
@@ -154,7 +154,7 @@ func fingerprintList(columns schema.Columns) string {
 }
 
 func (r tableRows) fingerprints(ctx context.Context, width int, query string) (all [][]uint64, err error) {
-	err = r.read(ctx, func() error {
+	err = r.persist(ctx, func() error {
 		all = nil
 		if err := r.giveAtLeast(ctx, r.needs(width, 0)); err != nil {
 			return err

@@ -13,7 +13,6 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
-	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
@@ -137,7 +136,7 @@ func (t *target) Claim(ctx context.Context) (found warehouse.Found, err error) {
 	if t.seen != nil {
 		rows = t.seen.Rows
 	}
-	return found, t.giveLittle(ctx, rowhash.SetBytes(rows))
+	return found, t.giveLittle(ctx, rows)
 }
 
 func (t *target) ClaimState(ctx context.Context) (*warehouse.State, error) {
