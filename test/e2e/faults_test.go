@@ -44,6 +44,16 @@ func TestRunnerKilledForMemory(t *testing.T) {
 	s.requireSettled(allRows)
 }
 
+func TestHashSetBeyondThePodsLimitIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t)
+	s.sql("INSERT INTO t SELECT n, 'red' FROM generate_series(4, 250000) n")
+	s.apply(s.secret() + s.pipeline("", ""))
+	s.awaitTask(synced)
+	s.apply(s.pipeline("", "resources: {limits: {memory: 210Mi}}"))
+	require.Contains(t, s.awaitTask("MemoryTooSmall RowHash id").Status.LastAttempt.Message, "a memory limit of 210Mi has no room for")
+}
+
 func TestMissingSecret(t *testing.T) {
 	t.Parallel()
 	s := newSpace(t)
