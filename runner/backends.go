@@ -7,6 +7,7 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/memory"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/source/mysql"
 	"github.com/viewsync/viewsync/runner/internal/source/oracle"
@@ -51,30 +52,23 @@ func openSource(spec api.Source, secret map[string][]byte) (source.Source, error
 		spec.SecretRef.Key, spec.SecretRef.Name, postgres.Example, mysql.Example, sqlserver.Example, oracle.Example)
 }
 
-// purpose says whether opening a warehouse may create it.
-type purpose int
-
-const (
-	toLoad purpose = iota
-	toCheck
-)
-
-func openWarehouse(ctx context.Context, plan api.Plan, secrets Secrets, why purpose) (warehouse.Warehouse, error) {
-	switch {
-	case plan.Destination.Snowflake != nil:
+// openWarehouse makes what a load needs and is missing.
+func openWarehouse(ctx context.Context, plan api.Plan, secrets Secrets, budget memory.Budget) (warehouse.Warehouse, error) {
+	if plan.Destination.Snowflake != nil {
 		return openSnowflake(ctx, plan, secrets)
-	case why == toCheck:
-		return duckdb.OpenToCheck(ctx, plan.Destination.DuckDB.Path, workSchema(plan))
-	}
-	budget, err := budgetFor(plan)
-	if err != nil {
-		return nil, err
 	}
 	resources := duckdb.Resources{Budget: budget}
 	for _, task := range plan.Tasks {
 		resources.Readers = max(resources.Readers, int(task.Partitions.Count))
 	}
 	return duckdb.Open(ctx, plan.Destination.DuckDB.Path, workSchema(plan), resources)
+}
+
+func openToCheck(ctx context.Context, plan api.Plan, secrets Secrets) (warehouse.Warehouse, error) {
+	if plan.Destination.Snowflake != nil {
+		return openSnowflake(ctx, plan, secrets)
+	}
+	return duckdb.OpenToCheck(ctx, plan.Destination.DuckDB.Path, workSchema(plan))
 }
 
 func openSnowflake(ctx context.Context, plan api.Plan, secrets Secrets) (*snowflake.Warehouse, error) {

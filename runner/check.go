@@ -55,7 +55,7 @@ func Check(ctx context.Context, plan api.Plan, secrets Secrets) ([]Finding, erro
 		defer c.source.Close()
 	}
 	c.checkSource(ctx)
-	c.warehouse, c.warehouseErr = openWarehouse(ctx, plan, secrets, toCheck)
+	c.warehouse, c.warehouseErr = openToCheck(ctx, plan, secrets)
 	c.checkDestination(ctx)
 	for _, task := range plan.Tasks {
 		if task.Model != nil || task.Reference != nil {

@@ -23,11 +23,11 @@ func takeTheCure(t *testing.T, refusal api.TaskResult) {
 
 func TestHashSetThatWouldNotFitIsRefusedBeforeTheRead(t *testing.T) {
 	t.Setenv(memory.Variable, "160Mi")
-	f := newFixture(t, "CREATE VIEW v AS SELECT generate_series(1, 220000) AS id")
-	f.sync("Full +220000 ~0 -0 key=id KeyDiscovered Promoted")
+	f := newFixture(t, "CREATE VIEW v AS SELECT generate_series(1, 230000) AS id")
+	f.sync("Full +230000 ~0 -0 key=id KeyDiscovered Promoted")
 
 	f.at(api.StepRead, func() { t.Error("the source was read") })
-	takeTheCure(t, f.fails(api.ReasonMemoryTooSmall, "220000 rows", "limit of 160Mi", "mode: Full"))
+	takeTheCure(t, f.fails(api.ReasonMemoryTooSmall, "230000 rows", "limit of 160Mi", "mode: Full"))
 	f.sync(noChange)
 
 	t.Setenv(memory.Variable, "512 MB")

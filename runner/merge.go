@@ -52,14 +52,11 @@ func (s *syncing) mergeAll(ctx context.Context, preCheck func(context.Context) e
 
 // compareHere loads the target's hashes while the source is busy with the PreCheck. What is wrong with them counts only if the key holds.
 func (s *syncing) compareHere(ctx context.Context, preCheck func(context.Context) error) (read readResult, err error) {
-	rows := s.rowsBefore()
 	var known *rowhash.Set
 	loaded := make(chan error)
 	go func() {
-		err := s.checkHashSetFits(s.task, rows)
-		if err == nil {
-			known, err = loadHashes(rows, func(each func(rowhash.Hash) bool) error { return s.target.Hashes(ctx, each) })
-		}
+		var err error
+		known, err = s.loadHashes(s.rowsBefore(), func(each func(rowhash.Hash) bool) error { return s.target.Hashes(ctx, each) })
 		loaded <- err
 	}()
 	err = preCheck(ctx)
@@ -121,22 +118,6 @@ func (s *syncing) verifyNewKey(ctx context.Context) error {
 	}
 	s.tell(api.ReasonTargetReloaded, "loaded Full, because the new key %s did not hold on the table's rows: %s", s.choice.Key, counts)
 	return errReload
-}
-
-// loadHashes returns the set of the hashes that pass gives, which are those of so many rows.
-func loadHashes(rows int64, pass func(each func(rowhash.Hash) bool) error) (*rowhash.Set, error) {
-	known, sound := rowhash.NewSet(rows), true
-	some := make([]rowhash.Hash, 0, 64)
-	err := pass(func(hash rowhash.Hash) bool {
-		if some = append(some, hash); len(some) == cap(some) {
-			sound, some = sound && known.AddAll(some), some[:0]
-		}
-		return sound
-	})
-	if err == nil && (!sound || !known.AddAll(some)) {
-		err = warehouse.ErrUnsound
-	}
-	return known, err
 }
 
 func stageRemovals(ctx context.Context, into warehouse.Stager, hashes []rowhash.Hash) (count int64, err error) {

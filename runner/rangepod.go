@@ -98,10 +98,7 @@ func (p *rangePod) read(ctx context.Context) (report rangeReport, err error) {
 	var known *rowhash.Set
 	if p.order.Write == warehouse.WriteMerge {
 		if report.Hashes, err = p.share.Count(ctx, window); err == nil {
-			err = p.checkHashSetFits(p.task, report.Hashes)
-		}
-		if err == nil {
-			known, err = loadHashes(report.Hashes, func(each func(rowhash.Hash) bool) error { return p.share.Hashes(ctx, window, report.Hashes, each) })
+			known, err = p.loadHashes(report.Hashes, func(each func(rowhash.Hash) bool) error { return p.share.Hashes(ctx, window, report.Hashes, each) })
 		}
 		if err != nil {
 			return report, err

@@ -33,13 +33,13 @@ func (s *syncing) read(ctx context.Context, known *rowhash.Set, window *axis.Win
 	s.rowsRead, s.ranges = 0, nil
 	s.step(api.StepRead)
 
-	write := warehouse.WriteMerge
-	if known == nil {
-		write = warehouse.WriteReplace
+	load := s.load(warehouse.WriteReplace)
+	if known != nil {
+		load.Write, load.HashSet = warehouse.WriteMerge, known.Bytes()
 	}
-	result, scanner := readResult{window: window}, s.newScanner(write)
+	result, scanner := readResult{window: window}, s.newScanner(load.Write)
 	scanner.Tallies = window == nil
-	err := stage(ctx, s.target, s.load(write), func(ctx context.Context, send sender) (err error) {
+	err := stage(ctx, s.target, load, func(ctx context.Context, send sender) (err error) {
 		if window == nil && s.split.Len() > 1 {
 			result.findings, err = s.scanRanges(ctx, scanner, known, send)
 		} else {

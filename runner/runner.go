@@ -57,7 +57,7 @@ func Run(ctx context.Context, plan api.Plan, secrets Secrets, observer Observer)
 		defer r.source.Close()
 	}
 	if r.budget, r.warehouseErr = budgetFor(plan); r.warehouseErr == nil {
-		r.warehouse, r.warehouseErr = openWarehouse(ctx, plan, secrets, toLoad)
+		r.warehouse, r.warehouseErr = openWarehouse(ctx, plan, secrets, r.budget)
 	}
 	defer limitGo(r.budget)()
 	notifier := notify.New(plan, secrets.Notify)

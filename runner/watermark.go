@@ -41,10 +41,10 @@ func (s *syncing) mergeWindow(ctx context.Context, window *axis.Window) (api.Tas
 	if err != nil {
 		return api.TaskResult{}, err
 	}
-	if err := s.checkHashSetFits(s.task, int64(len(hashes))); err != nil {
+	known, err := s.newHashSet(int64(len(hashes)))
+	if err != nil {
 		return api.TaskResult{}, err
 	}
-	known := rowhash.NewSet(int64(len(hashes)))
 	if slices.ContainsFunc(hashes, func(hash rowhash.Hash) bool { return !known.Add(hash) }) {
 		return api.TaskResult{}, s.unsound()
 	}
@@ -69,6 +69,7 @@ func (s *syncing) mergeWindow(ctx context.Context, window *axis.Window) (api.Tas
 	if read.removals, err = stageRemovals(ctx, s.target, replaced); err != nil {
 		return api.TaskResult{}, err
 	}
+	s.forgetHashSet()
 	return s.publishMerge(ctx, read)
 }
 

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 )
 
-// Set holds a target's hashes in one flat table, at about 20 bytes a row, and
+// Set holds a target's hashes in one flat table, at about 18.4 bytes a row, and
 // remembers which of them a read has seen. Once it is filled, several goroutines may use it at once.
 type Set struct {
 	slots []Hash
@@ -22,10 +22,15 @@ func NewSet(rows int64) *Set {
 }
 
 // slotsFor leaves some free, since a free slot ends every probe.
-func slotsFor(rows int64) int64 { return rows + rows/4 + 1 }
+func slotsFor(rows int64) int64 { return rows + rows/7 + 1 }
 
 // SetBytes returns the memory that a Set for that many hashes takes.
-func SetBytes(rows int64) int64 { return slotsFor(rows)*Size + slotsFor(rows)/8 }
+func SetBytes(rows int64) int64 { return bytesOf(slotsFor(rows)) }
+
+// Bytes returns the memory that the Set takes.
+func (s *Set) Bytes() int64 { return bytesOf(int64(len(s.slots))) }
+
+func bytesOf(slots int64) int64 { return slots*Size + slots/8 }
 
 // find returns the slot that holds the hash, or the free one where it belongs.
 func (s *Set) find(hash Hash) (slot uint64, found bool) {

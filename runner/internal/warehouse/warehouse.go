@@ -153,6 +153,8 @@ type Load struct {
 	Columns, Table schema.Columns
 	Generation     int64
 	At             time.Time
+	// HashSet is how many bytes of the process's memory are held for hashes meanwhile.
+	HashSet int64
 	// Batches have the schema that value.ArrowSchema gives. Stage reads until it is closed.
 	Batches <-chan arrow.RecordBatch
 }

@@ -132,8 +132,6 @@ type Warehouse struct {
 	Resources
 	granted   grant
 	blockSize int64
-	// versions is about what DuckDB holds for deleted rows, and mostVersions what it may come to for the tables synced so far.
-	versions, mostVersions int64
 	// untidy says that Close is to compact the file.
 	untidy bool
 }

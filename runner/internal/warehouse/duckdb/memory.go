@@ -25,11 +25,11 @@ const (
 	leastThreads = 2
 	// tinyLoad is the most that is loaded under a limit that has no room for DuckDB's least memory.
 	tinyLoad = 8 * memory.MiB
-	// toScan is enough to read one column.
-	toScan = 24 * memory.MiB
+	// toIdle is enough between tasks, toScan to read one column, and toSpill to pass ordinary rows on to the disk.
+	toIdle, toScan, toSpill = 8 * memory.MiB, 24 * memory.MiB, 48 * memory.MiB
 	// copiesOfAValue is how often DuckDB holds a large value on its way to the file.
 	copiesOfAValue = 3
-	// versionBytes is what DuckDB holds for a row, and cannot put on disk, once any of the 2,048 around it is deleted.
+	// versionBytes is what DuckDB holds for a row, and cannot put on disk, from a delete among the 2,048 around it until a checkpoint.
 	versionBytes = 9
 )
 
@@ -65,22 +65,34 @@ func threadsFor(bytes, each int64) int {
 	return int(max(min(bytes/each, int64(runtime.GOMAXPROCS(0))), 1))
 }
 
-// giveLittle starts a sync of a table that has just been counted, which has loaded its rows' versions.
+// giveLittle starts a sync of a table with so many rows.
 func (w *Warehouse) giveLittle(ctx context.Context, rows int64) error {
 	if w.inTransaction {
 		return nil
 	}
-	w.mostVersions += rows * versionBytes
-	if err := w.conn.QueryRowContext(ctx, "SELECT least(sum(memory_usage_bytes), ?)::BIGINT FROM duckdb_memory()", w.mostVersions).Scan(&w.versions); err != nil {
+	if err := w.dropVersions(ctx); err != nil {
 		return err
 	}
 	threads := min(max(w.Readers, leastThreads), runtime.GOMAXPROCS(0))
 	bytes := min(int64(max(threads, leastThreads))*perThread, w.Budget.DuckDB(rowhash.SetBytes(rows)))
-	err := w.give(ctx, grant{bytes: bytes + w.versions, threads: threadsFor(bytes, perThread)})
+	err := w.give(ctx, grant{bytes: bytes, threads: threadsFor(bytes, perThread)})
 	if IsOutOfMemory(err) { // An index that has been loaded cannot be put on disk.
 		return nil
 	}
 	return err
+}
+
+// dropVersions frees what earlier tasks' deletes have left in memory. It shows in that DuckDB cannot make do with next to none.
+func (w *Warehouse) dropVersions(ctx context.Context) error {
+	if err := w.give(ctx, grant{bytes: toIdle, threads: w.granted.threads}); !IsOutOfMemory(err) {
+		return err
+	}
+	return w.exec(ctx, "CHECKPOINT "+alias)
+}
+
+// giveMore adds to what DuckDB has, as far as the budget goes.
+func (w *Warehouse) giveMore(ctx context.Context, bytes int64) error {
+	return w.give(ctx, grant{bytes: min(w.granted.bytes, w.Budget.DuckDB(0)-bytes) + bytes, threads: w.granted.threads})
 }
 
 // giveAll lasts until the next sync starts.
@@ -92,15 +104,15 @@ func (w *Warehouse) giveAll(ctx context.Context) error {
 	return w.give(ctx, grant{bytes: bytes, threads: threadsFor(bytes, 2*perThread)})
 }
 
-// withoutCache runs a scan whose blocks are not worth keeping.
-func (w *Warehouse) withoutCache(ctx context.Context, scan func() error) error {
+// sparingly has work start with only so many bytes, since a large hash set is held meanwhile.
+func (w *Warehouse) sparingly(ctx context.Context, bytes int64, work func() error) error {
 	before := w.granted
-	if err := w.give(ctx, grant{bytes: toScan + w.versions, threads: 1}); IsOutOfMemory(err) {
-		return scan()
+	if err := w.give(ctx, grant{bytes: bytes, threads: 1}); IsOutOfMemory(err) {
+		return work()
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(scan(), w.give(context.WithoutCancel(ctx), before))
+	return errors.Join(work(), w.give(context.WithoutCancel(ctx), before))
 }
 
 // needs returns what one thread takes to move rows of so many columns, of which it holds so many bytes at once.
@@ -115,11 +127,11 @@ func (w *Warehouse) giveAtLeast(ctx context.Context, needed int64) error {
 	return w.give(ctx, grant{bytes: bytes, threads: min(w.granted.threads, threadsFor(bytes, needed))})
 }
 
-// require is giveAtLeast, but refuses what the budget has no room for.
-func (w *Warehouse) require(ctx context.Context, needed int64, what, otherCure string) error {
-	if needed > w.Budget.DuckDB(0) {
+// require is giveAtLeast, but refuses what the budget has no room for beside a hash set of that many bytes.
+func (w *Warehouse) require(ctx context.Context, needed, set int64, what, otherCure string) error {
+	if needed > w.Budget.DuckDB(set) {
 		return fault.New(api.ReasonMemoryTooSmall, "DuckDB needs %s for %s, which a memory limit of %s has no room for: %s, or %s",
-			memory.InMiB(needed), what, memory.InMiB(w.Budget.Limit), memory.Cure(w.Budget.Needs(0, needed)), otherCure)
+			memory.InMiB(needed), what, memory.InMiB(w.Budget.Limit), memory.Cure(w.Budget.Needs(set, needed)), otherCure)
 	}
 	return w.giveAtLeast(ctx, needed)
 }

@@ -109,7 +109,7 @@ func (t *target) hashes(ctx context.Context, rest string, each func(rowhash.Hash
 	}
 	scan := func() error { return t.stream(ctx, query, mapping.TypeUUID, pass) }
 	if rest == "" && t.seen != nil && t.seen.Rows*rowhash.Size > toScan {
-		return t.withoutCache(ctx, scan)
+		return t.sparingly(ctx, toScan, scan)
 	}
 	return scan()
 }

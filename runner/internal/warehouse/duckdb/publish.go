@@ -53,11 +53,10 @@ func (t *target) makeRoomFor(ctx context.Context, publication warehouse.Publicat
 	if publication.Write == warehouse.WriteMerge {
 		// One transaction cannot end a row group half-way, as a Full load does between its slices.
 		needed := t.needs(len(publication.State.Columns)+len(ownTypes), t.heldAtOnce)
-		if err := t.require(ctx, needed, "so many large rows in one merge", "load them with action Full (viewsync run --full)"); err != nil {
+		if err := t.require(ctx, needed, 0, "so many large rows in one merge", "load them with action Full (viewsync run --full)"); err != nil {
 			return err
 		}
-		bytes := min(t.granted.bytes-t.versions, t.Budget.DuckDB(0)-t.mostVersions) + t.mostVersions
-		if err := t.give(ctx, grant{bytes: max(bytes, t.granted.bytes), threads: t.granted.threads}); err != nil {
+		if err := t.giveMore(ctx, (publication.Rows+t.removed)*versionBytes); err != nil {
 			return err
 		}
 		if t.seen != nil && max(t.seen.Rows, publication.Rows) >= smallTable {

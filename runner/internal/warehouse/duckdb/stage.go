@@ -46,7 +46,14 @@ func (t *target) Stage(ctx context.Context, load warehouse.Load) error {
 		create = "CREATE SCHEMA IF NOT EXISTS " + alias + "." + names.Quote(t.name.Schema) + "; CREATE TABLE "
 		t.candidate = qualified(api.TableName{Schema: t.name.Schema, Table: candidatePrefix + t.token})
 	}
-	err := t.fill(ctx, create, load)
+	fill := func() error { return t.fill(ctx, create, load) }
+	if load.HashSet > toScan {
+		return explainJSON(t.sparingly(ctx, toSpill, fill), load)
+	}
+	return explainJSON(fill(), load)
+}
+
+func explainJSON(err error, load warehouse.Load) error {
 	if err == nil {
 		return nil
 	}
@@ -62,7 +69,7 @@ func (t *target) Stage(ctx context.Context, load warehouse.Load) error {
 func (t *target) fill(ctx context.Context, create string, load warehouse.Load) error {
 	const cure = "exclude some columns"
 	width := len(load.Table) + len(ownTypes)
-	if err := t.require(ctx, t.needs(width, 0), fmt.Sprintf("%d columns", len(load.Table)), cure); err != nil {
+	if err := t.require(ctx, t.needs(width, 0), load.HashSet, fmt.Sprintf("%d columns", len(load.Table)), cure); err != nil {
 		return err
 	}
 	parts := &slicer{batches: load.Batches, room: sliceBytes / 2, allowed: math.MaxInt64}
@@ -92,7 +99,7 @@ func (t *target) fill(ctx context.Context, create string, load warehouse.Load) e
 			err = t.exec(ctx, "CHECKPOINT "+alias) // It ends the row group.
 		}
 		if err == nil {
-			err = t.require(ctx, t.needs(width, parts.room), "rows this large", cure)
+			err = t.require(ctx, t.needs(width, parts.room), load.HashSet, "rows this large", cure)
 		}
 		if err == nil {
 			err = insert()
