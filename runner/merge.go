@@ -19,7 +19,7 @@ var errReload = errors.New("the target has to be loaded Full")
 func (s *syncing) merge(ctx context.Context) (api.TaskResult, error) {
 	window := s.window()
 	if window == nil || s.detour.diverged || !s.at.Before(s.reconcileTime(s.next.Mark)) {
-		return s.mergeAll(ctx, s.preCheck)
+		return s.mergeAll(ctx)
 	}
 	if err := s.preCheck(ctx); err != nil {
 		return api.TaskResult{}, err
@@ -30,19 +30,21 @@ func (s *syncing) merge(ctx context.Context) (api.TaskResult, error) {
 	if err := s.target.CleanUp(ctx); err != nil {
 		return api.TaskResult{}, err
 	}
-	return s.mergeAll(ctx, func(context.Context) error { return nil })
+	return s.mergeAll(ctx)
 }
 
-// mergeAll reads every row, after the PreCheck if that is still to do.
-func (s *syncing) mergeAll(ctx context.Context, preCheck func(context.Context) error) (api.TaskResult, error) {
+// mergeAll reads every row.
+func (s *syncing) mergeAll(ctx context.Context) (api.TaskResult, error) {
 	if err := s.divide(ctx); err != nil {
 		return api.TaskResult{}, err
 	}
 	compare := s.compareHere
 	if s.delegator() != nil {
 		compare = s.compareInPods
+	} else if s.mayPreCheckBeside() {
+		compare = s.compareBesidePreCheck
 	}
-	read, err := compare(ctx, preCheck)
+	read, err := compare(ctx)
 	s.forgetHashSet()
 	if err != nil {
 		return api.TaskResult{}, err
@@ -51,7 +53,7 @@ func (s *syncing) mergeAll(ctx context.Context, preCheck func(context.Context) e
 }
 
 // compareHere loads the target's hashes while the source is busy with the PreCheck. What is wrong with them counts only if the key holds.
-func (s *syncing) compareHere(ctx context.Context, preCheck func(context.Context) error) (read readResult, err error) {
+func (s *syncing) compareHere(ctx context.Context) (read readResult, err error) {
 	var known *rowhash.Set
 	loaded := make(chan error)
 	go func() {
@@ -59,7 +61,7 @@ func (s *syncing) compareHere(ctx context.Context, preCheck func(context.Context
 		known, err = s.loadHashes(s.rowsBefore(), func(each func(rowhash.Hash) bool) error { return s.target.Hashes(ctx, each) })
 		loaded <- err
 	}()
-	err = preCheck(ctx)
+	err = s.preCheck(ctx)
 	loadErr := <-loaded
 	if err == nil {
 		err = s.verifyNewKey(ctx)
@@ -81,8 +83,8 @@ func (s *syncing) compareHere(ctx context.Context, preCheck func(context.Context
 	return read, err
 }
 
-func (s *syncing) compareInPods(ctx context.Context, preCheck func(context.Context) error) (read readResult, err error) {
-	if err = preCheck(ctx); err == nil {
+func (s *syncing) compareInPods(ctx context.Context) (read readResult, err error) {
+	if err = s.preCheck(ctx); err == nil {
 		err = s.verifyNewKey(ctx)
 	}
 	if err == nil {

@@ -30,7 +30,11 @@ func (s *syncing) share(ctx context.Context) (meeting, error) {
 	if err == nil && moment == "" && s.watermark != nil {
 		s.seenByAll, err = s.extremes(ctx, s.watermark.Column, false)
 	}
-	return meeting{Host: s.owner.Host, Database: s.owner.Database, Relation: s.relation, Moment: moment}, err
+	return s.meetingAt(moment), err
+}
+
+func (s *syncing) meetingAt(moment string) meeting {
+	return meeting{Host: s.owner.Host, Database: s.owner.Database, Relation: s.relation, Moment: moment}
 }
 
 // join lends work a snapshot on a connection of its own.

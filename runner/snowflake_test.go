@@ -70,6 +70,7 @@ func TestSnowflake(t *testing.T) {
 		"lost run":              TestLostRunsEventsAreToldByTheNext,
 		"key found":             TestKeyThatIsFound,
 		"downgrade":             TestDowngradeAndRecovery,
+		"PreCheck beside":       TestPreCheckBesideTheRead,
 		"keys by bytes":         TestKeysCompareByBytes,
 		"key as landed":         TestKeyThatHoldsAtTheSourceButNotAsLanded,
 		"manual promotion":      TestManualPromotion,

@@ -35,7 +35,9 @@ type syncing struct {
 	// emptied names the columns that the history has to forget.
 	emptied []string
 	choice  key.Choice
-	auditor *audit.Auditor
+	// preChecked says that the PreCheck has been seen to.
+	preChecked bool
+	auditor    *audit.Auditor
 	// watermark is set in that mode.
 	watermark *watermark.Settings
 	// copyAside is where an adopted table's old contents go.
