@@ -74,7 +74,7 @@ func (r ranges) problem(startTimeout time.Duration, now time.Time) string {
 	switch end := (&observation{job: r.job}).jobEnd(); {
 	case end != nil && end.Type != batchv1.JobComplete:
 		return r.failure(end)
-	case end == nil && !r.atWork() && now.Sub(r.lastMove()) > startTimeout:
+	case end == nil && !r.atWork() && !r.allRead() && now.Sub(r.lastMove()) > startTimeout:
 		return fmt.Sprintf("no pod for its ranges has started within runner.startTimeout (%s): mend that, or lower partitions.count",
 			cmp.Or(r.obstacle(), "no cause was given"))
 	}
@@ -86,6 +86,17 @@ func (r ranges) atWork() bool {
 	return slices.ContainsFunc(r.pods, func(pod corev1.Pod) bool {
 		return pod.DeletionTimestamp == nil && (&observation{pod: &pod}).runner().Running != nil
 	})
+}
+
+// allRead does not go by the Job, which an injected sidecar keeps from completing.
+func (r ranges) allRead() bool {
+	read := map[string]bool{}
+	for _, pod := range r.pods {
+		if exit := (&observation{pod: &pod}).exit(); exit != nil && exit.ExitCode == 0 {
+			read[pod.Annotations[batchv1.JobCompletionIndexAnnotation]] = true
+		}
+	}
+	return len(read) == int(*r.job.Spec.Completions)
 }
 
 // lastMove is when a pod last made room for another.
@@ -170,6 +181,6 @@ func abandoned(job *batchv1.Job, run *api.SyncRun, latest *api.Progress) bool {
 	case latest.Awaits != nil:
 		return rangesName(run, latest.Awaits) != job.Name
 	}
-	// The task has started again, and may be waiting for a lock that these pods stand in the way of.
-	return latest.Task == task && (latest.Step == api.StepClaim || latest.Step == api.StepDescribe)
+	// The task or its group has started again, and may be waiting for a lock that these pods stand in the way of.
+	return latest.Step == api.StepClaim && plan.ResultFor(run, task) == nil || latest.Step == api.StepDescribe && latest.Task == task
 }

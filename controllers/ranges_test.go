@@ -51,6 +51,10 @@ func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
 	evicted := podIn(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137}})
 	evicted.Status.Message = "the node was low on memory"
 	evicted.Status.Conditions = []corev1.PodCondition{{LastTransitionTime: metav1.NewTime(time.Now().Add(time.Hour))}}
+	var done []corev1.Pod
+	for _, index := range []string{"0", "1", "2", "3"} {
+		done = append(done, ofRange(index, exited("Completed", "")))
+	}
 	lost := podIn(running)
 	lost.DeletionTimestamp = new(metav1.Now())
 
@@ -66,6 +70,8 @@ func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
 		"just evicted":      {seen: ranges{pods: []corev1.Pod{*evicted}}, later: time.Hour, says: "low on memory"},
 		"over quota":        {seen: ranges{warning: "exceeded quota"}, later: time.Hour, stops: true, says: "startTimeout (exceeded quota)"},
 		"on a lost node":    {seen: ranges{pods: []corev1.Pod{*lost}}, later: time.Hour, stops: true, says: "startTimeout"},
+		"kept by sidecars":  {seen: ranges{pods: done}, later: time.Hour, says: "ranges done"},
+		"one never starts":  {seen: ranges{pods: done[1:]}, later: time.Hour, stops: true, says: "startTimeout"},
 		"refused":           {seen: ranges{refusal: errors.New("too many Jobs")}, stops: true, says: "too many Jobs"},
 		"out of memory": {
 			seen: ranges{pods: []corev1.Pod{ofRange("0", crashed.DeepCopy()), ofRange("2", exited("OOMKilled", ""))}}, failed: "2-3",
@@ -100,6 +106,8 @@ func TestRangesThatNoOneWaitsForAreStopped(t *testing.T) {
 	run, job := runWithRanges("r")
 	require.False(t, abandoned(job, run, &api.Progress{Task: "a", Step: api.StepCheck}), "its last pod may be about to end")
 	require.True(t, abandoned(job, run, &api.Progress{Task: "a", Step: api.StepDescribe}))
+	require.True(t, abandoned(job, run, &api.Progress{Task: "b", Step: api.StepClaim}), "its group has started again")
+	require.False(t, abandoned(job, run, &api.Progress{Task: "b", Step: api.StepDescribe}), "its group goes on")
 	require.True(t, abandoned(job, run, &api.Progress{Task: "a", Awaits: &api.Delegation{Ticket: "of a reload"}}))
 	fillResults(run, api.OutcomeFailed, api.ReasonTimeout, "")
 	require.True(t, abandoned(job, run, nil))

@@ -22,6 +22,8 @@ type attempt struct {
 	target  warehouse.Target
 	engine  warehouse.Engine
 	detour  detour
+	// snapshotRefused says that an earlier try met source.ErrSnapshotRefused.
+	snapshotRefused bool
 
 	// found is what the warehouse held, once it has been looked at.
 	found *warehouse.Found

@@ -20,6 +20,9 @@ const (
 	longestPause  = 15 * time.Second
 )
 
+// failedLooks is how many looks in a row may meet an error of the warehouse's own. The ranges' work is worth a few more.
+const failedLooks = 5
+
 // rangeOrder is what the run's pod leaves in the warehouse for the pods of its ranges.
 type rangeOrder struct {
 	scanOrder
@@ -43,11 +46,18 @@ type rangeError struct {
 	Reason  api.Reason `json:"reason"`
 	Message string     `json:"message"`
 	Stale   bool       `json:"stale,omitempty"`
+	Refused bool       `json:"refused,omitempty"`
+}
+
+func newRangeError(err error) *rangeError {
+	return &rangeError{Reason: fault.Reason(err), Message: err.Error(), Stale: errors.Is(err, source.ErrStale), Refused: errors.Is(err, source.ErrSnapshotRefused)}
 }
 
 func (e *rangeError) Error() string { return e.Message }
 
-func (e *rangeError) Is(target error) bool { return e.Stale && target == source.ErrStale }
+func (e *rangeError) Is(target error) bool {
+	return e.Stale && target == source.ErrStale || e.Refused && target == source.ErrSnapshotRefused
+}
 
 // delegator returns the target if other pods are to read the ranges, and otherwise nil.
 func (s *syncing) delegator() warehouse.Delegator {
@@ -119,10 +129,15 @@ func (s *syncing) delegate(ctx context.Context, order rangeOrder) (err error) {
 // awaitRanges returns one delivery for each range, and its report. A range that was read twice counts once.
 func (s *syncing) awaitRanges(ctx context.Context) ([]warehouse.Delivery, []rangeReport, error) {
 	deliveries, reports := make([]warehouse.Delivery, s.split.Len()), make([]rangeReport, s.split.Len())
-	for started := time.Now(); ; {
+	for started, failures := time.Now(), 0; ; {
 		arrived, err := s.delegator().Deliveries(ctx)
-		if fault.Reason(err) == api.ReasonDestinationUnreachable { // The ranges' work is worth the wait.
+		switch reason := fault.Reason(err); {
+		case err == nil:
+			failures = 0
+		case reason == api.ReasonDestinationUnreachable:
 			err = nil
+		case reason == "" && failures < failedLooks && !errors.Is(err, warehouse.ErrSuperseded):
+			failures, err = failures+1, nil
 		}
 		for _, delivery := range arrived {
 			if i := delivery.Range; err == nil && reports[i].Findings == nil {

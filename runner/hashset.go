@@ -18,8 +18,8 @@ func (a *attempt) newHashSet(rows int64) (*rowhash.Set, error) {
 	set := rowhash.SetBytes(rows)
 	if !a.budget.Fits(set) {
 		cures := "or set mode: Full, which needs no hashes"
-		if !a.budget.HasDuckDB {
-			cures = "or raise partitions.count, since each range's pod holds only its share, " + cures
+		if a.plan.RangesInPods {
+			cures = "or read it in more partitions, by a column with enough values, since each range's pod holds only its share, " + cures
 		}
 		return nil, fault.New(api.ReasonMemoryTooSmall, "the hashes of %d rows of %s take %s, which a memory limit of %s has no room for: %s, %s",
 			rows, a.task.Target, memory.InMiB(set), memory.InMiB(a.budget.Limit), memory.Cure(a.budget.Needs(set, 0)), cures)

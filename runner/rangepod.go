@@ -78,7 +78,7 @@ func (p *rangePod) do(ctx context.Context) error {
 	case err != nil && (ctx.Err() != nil || slices.Contains(passing, reason)):
 		return err
 	case err != nil:
-		report = rangeReport{Failure: &rangeError{Reason: reason, Message: err.Error(), Stale: errors.Is(err, source.ErrStale)}}
+		report = rangeReport{Failure: newRangeError(err)}
 	}
 	if text, err = json.Marshal(report); err != nil {
 		return err

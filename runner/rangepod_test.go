@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/test/snowflaketest"
 )
 
 const changeInEachRange = "UPDATE t SET colour = 'green' WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (4, 'pink', 1)"
@@ -109,4 +111,38 @@ func TestSnowflakeHashThatTwoRangesHaveIsUnsound(t *testing.T) {
 	f.tamper("INSERT INTO v SELECT * REPLACE (9 AS id) FROM v WHERE id = 1")
 	f.sync("Full +3 ~0 -4 key=id TargetReloaded")
 	f.requireEqual()
+}
+
+func TestSnowflakeWaitForRangesOutlastsAnError(t *testing.T) {
+	t.Parallel()
+	f := syncedInThree(t)
+	f.snowflake.Once("mail count", snowflaketest.Fault{EndLoginBefore: true})
+	f.pods = func(_ int, pod rangePod) { require.NoError(t, pod(t.Context(), nil)) }
+	f.sync("RowHash +1 ~1 -1 key=id")
+}
+
+func TestSnowflakeRangeThatDeliversDuringTheCleanUpLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	f := syncedInThree(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	late := make(chan error, 1)
+	f.pods = func(index int, pod rangePod) {
+		if index > 0 {
+			return
+		}
+		hold := make(chan struct{})
+		var once sync.Once
+		f.snowflake.Intercept(func(statement snowflaketest.Statement) (fault snowflaketest.Fault) {
+			if statement.Form == "drop table" {
+				fault.Hold = hold
+				once.Do(func() { go func() { late <- pod(t.Context(), nil); close(hold) }() })
+			}
+			return fault
+		})
+		cancel()
+	}
+	require.Equal(t, "Cancelled Interrupted", summary(f.runPlan(ctx, f.plan(api.ActionSync))[0]))
+	require.NoError(t, <-late)
+	f.requireNothingLeftOver()
 }

@@ -10,6 +10,7 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/partition"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
@@ -28,9 +29,22 @@ type meeting struct {
 func (s *syncing) share(ctx context.Context) (meeting, error) {
 	moment, err := s.snapshot.Share(ctx)
 	if err == nil && moment == "" && s.watermark != nil {
-		s.seenByAll, err = s.extremes(ctx, s.watermark.Column, false)
+		s.seenByAll, err = s.watermarkSoFar(ctx)
+	}
+	if s.snapshotRefused {
+		moment = source.NoSnapshot
 	}
 	return s.meetingAt(moment), err
+}
+
+// watermarkSoFar passes over times in the future, as the mark does.
+func (s *syncing) watermarkSoFar(ctx context.Context) (*axis.Span, error) {
+	column, now := s.watermark.Column, s.at.UnixMicro()
+	span, err := s.extremes(ctx, column, nil, false)
+	if err != nil || !axis.IsTime(column) || span.High <= now {
+		return span, err
+	}
+	return s.extremes(ctx, column, &axis.Window{Column: column, Before: new(axis.Round(column, now))}, false)
 }
 
 func (s *syncing) meetingAt(moment string) meeting {

@@ -175,6 +175,19 @@ func TestRangesWithASnapshotEach(t *testing.T) {
 	})
 }
 
+func TestTimeInTheFutureLetsNoRangeMoveTheMark(t *testing.T) {
+	t.Parallel()
+	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+		f := newFixture(t, `CREATE TABLE t (id int, changed datetime); CREATE VIEW v AS SELECT * FROM t;
+			INSERT INTO t VALUES (1, '2020-01-01'), (8, '9999-01-01'), (9, '2020-01-01')`)
+		f.entry("key: {columns: [id]}, partitions: {count: 2}, mode: Watermark, watermark: {column: changed}")
+		f.at(api.StepRead, func() { f.source("UPDATE t SET changed = '2020-02-01' + INTERVAL id DAY WHERE id <> 8") })
+		f.sync("Full +3 ~0 -0 key=id Promoted")
+		f.sync("Watermark +0 ~1 -0 key=id") // The first range missed that change, and the second saw a later one.
+		f.requireEqual()
+	})
+}
+
 func TestRangesShareOneSnapshot(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, smallView)

@@ -126,7 +126,7 @@ func (r *run) do(runCtx context.Context, task api.TaskPlan) api.TaskResult {
 		if !awaitNewSnapshot(ctx, err, try) {
 			return a.failure(ctx, err)
 		}
-		a = &attempt{run: r, task: task, started: a.started}
+		a = &attempt{run: r, task: task, started: a.started, snapshotRefused: a.snapshotRefused || errors.Is(err, source.ErrSnapshotRefused)}
 	}
 }
 

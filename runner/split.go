@@ -71,17 +71,17 @@ func (s *syncing) splitBy(ctx context.Context, column schema.Column, count int) 
 		sample, err := s.target.SampleValues(ctx, column, sampleRows)
 		return partition.OfSample(column, sample, count), err
 	}
-	span, err := s.extremes(ctx, column, true)
+	span, err := s.extremes(ctx, column, nil, true)
 	return partition.OfSpan(column, span, count), err
 }
 
 // extremes asks the sync's own snapshot for a column's lowest and highest value.
-func (s *syncing) extremes(ctx context.Context, column schema.Column, divides bool) (*axis.Span, error) {
+func (s *syncing) extremes(ctx context.Context, column schema.Column, window *axis.Window, divides bool) (*axis.Span, error) {
 	span, ends := axis.NewSpan(), value.NewBatcher(schema.Columns{column}, s.snapshot.Decoder, false, value.Limits{})
 	if divides {
 		ends.DivideBy(column)
 	}
-	err := s.snapshot.Extremes(ctx, column, func(row [][]byte) error {
+	err := s.snapshot.Extremes(ctx, column, window, func(row [][]byte) error {
 		if err := ends.Append(row[:1], rowhash.Hash{}); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
@@ -17,6 +18,12 @@ import (
 // ErrStale says that a snapshot did not hold, as when a table is truncated under
 // it. What was read cannot be trusted; a new snapshot will do.
 var ErrStale = errors.New("its snapshot did not hold")
+
+// ErrSnapshotRefused is the ErrStale of a relation that the server gives no snapshot of. The same Source then goes without.
+var ErrSnapshotRefused = fmt.Errorf("%w", ErrStale)
+
+// NoSnapshot is the moment that has Join go without, since another connection was refused.
+const NoSnapshot = "none"
 
 // ColumnsChanged is the ErrStale of a relation that is no longer as it was described.
 func ColumnsChanged(relation names.Relation) error {
@@ -59,8 +66,8 @@ type Snapshot interface {
 	Read(ctx context.Context, columns schema.Columns, each func(row [][]byte) error) error
 	// ReadWindow is Read for only the rows of a window.
 	ReadWindow(ctx context.Context, columns schema.Columns, window *axis.Window, each func(row [][]byte) error) error
-	// Extremes is Read for one row, of a column's lowest and highest value.
-	Extremes(ctx context.Context, column schema.Column, each func(row [][]byte) error) error
+	// Extremes is ReadWindow for one row, of a column's lowest and highest value.
+	Extremes(ctx context.Context, column schema.Column, window *axis.Window, each func(row [][]byte) error) error
 	// Share returns what Join takes, or nothing if the source has no way to share a moment.
 	Share(ctx context.Context) (moment string, err error)
 	// Value runs a user's query for one value, which is nil for NULL. In it the relation's bare name stands for the

@@ -123,6 +123,13 @@ func (s *snapshot) from(further ...string) string {
 	return " FROM " + quote(s.relation) + " WHERE " + strings.Join(conditions, " AND ")
 }
 
+func (s *snapshot) within(window *axis.Window) string {
+	if window == nil {
+		return s.from()
+	}
+	return s.from(window.Condition(names.Quote(window.Column.Name), timeLiterals))
+}
+
 func (s *snapshot) findKeys(ctx context.Context) error {
 	rows, err := s.source.query(ctx, enforcedKeys, quote(s.relation))
 	s.keys = make([]key.Key, len(rows))
@@ -200,15 +207,10 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 		}
 	}
 
-	from := s.from()
-	if window != nil {
-		from = s.from(window.Condition(names.Quote(window.Column.Name), timeLiterals))
-	}
-
 	// Closing a result drains it. Cancelling first ends the query instead.
 	readCtx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	result := s.source.conn.ExecParams(readCtx, "SELECT "+strings.Join(selected, ", ")+from, nil, nil, nil, formats)
+	result := s.source.conn.ExecParams(readCtx, "SELECT "+strings.Join(selected, ", ")+s.within(window), nil, nil, nil, formats)
 	err := s.checkFields(result.FieldDescriptions(), columns)
 	for err == nil && result.NextRow() {
 		row := result.Values()
@@ -228,8 +230,8 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 	return s.checkNotRewritten(ctx)
 }
 
-func (s *snapshot) Extremes(ctx context.Context, column schema.Column, each func(row [][]byte) error) error {
-	query := fmt.Sprintf("SELECT min(%s), max(%[1]s)%s", names.Quote(column.Name), s.from())
+func (s *snapshot) Extremes(ctx context.Context, column schema.Column, window *axis.Window, each func(row [][]byte) error) error {
+	query := fmt.Sprintf("SELECT min(%s), max(%[1]s)%s", names.Quote(column.Name), s.within(window))
 	result := s.source.conn.ExecParams(ctx, query, nil, nil, nil, []int16{s.types[column.Name].format(column)}).Read()
 	if result.Err != nil {
 		return s.source.explain(result.Err, s.relation)

@@ -215,13 +215,17 @@ func readsRanges(c *Client) {
 }
 
 func findsExtremes(c *Client) {
-	for where, want := range map[string][]string{"": {"-6", "-4"}, "bin = 1": {"-6", "-5"}, "bin = 9": {Null, Null}} {
-		moments := c.Snapshot("moments", where)
+	extremes := func(moments *Snapshot, window *axis.Window) []string {
 		ends := value.NewBatcher(schema.Columns{moments.All[2], moments.All[2]}, moments.Decoder, true, value.Limits{})
-		require.NoError(c.t, moments.Extremes(c.ctx, moments.All[2], func(row [][]byte) error { return ends.Append(row, rowhash.Hash{}) }))
+		require.NoError(c.t, moments.Extremes(c.ctx, moments.All[2], window, func(row [][]byte) error { return ends.Append(row, rowhash.Hash{}) }))
 		batch := ends.Take()
-		require.Equal(c.t, want, []string{text(batch.Column(0), 0), text(batch.Column(1), 0)}, where)
+		return []string{text(batch.Column(0), 0), text(batch.Column(1), 0)}
 	}
+	for where, want := range map[string][]string{"": {"-6", "-4"}, "bin = 1": {"-6", "-5"}, "bin = 9": {Null, Null}} {
+		require.Equal(c.t, want, extremes(c.Snapshot("moments", where), nil), where)
+	}
+	moments := c.Snapshot("moments", "")
+	require.Equal(c.t, []string{"-6", "-5"}, extremes(moments, &axis.Window{Column: moments.All[2], Before: new(int64(boundNumber + 1))}))
 }
 
 func givesValue(c *Client) {

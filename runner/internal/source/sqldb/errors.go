@@ -98,6 +98,10 @@ func (s *Source) explain(err error, relation names.Relation) error {
 	failure := func(reason api.Reason, fix string) error {
 		return fault.New(reason, "cannot read %s (%s): %s", relation, says, cmp.Or(meaning.Fix, fix))
 	}
+	stale := func(kind error) error {
+		return fault.New(api.ReasonSourceFailed, "cannot read %s: %w (%s): %s",
+			relation, kind, says, cmp.Or(meaning.Fix, "schedule the sync after changes to its tables"))
+	}
 	switch meaning.Class {
 	case Lost:
 		return fault.New(api.ReasonSourceUnreachable, "lost the connection to %s at %s while reading %s (%s): "+
@@ -110,10 +114,9 @@ func (s *Source) explain(err error, relation names.Relation) error {
 		return failure(api.ReasonViewBroken, "mend the view in the source")
 	case SnapshotRefused:
 		s.noSnapshot[relation] = true
-		fallthrough
+		return stale(source.ErrSnapshotRefused)
 	case Stale, ColumnGone:
-		return fault.New(api.ReasonSourceFailed, "cannot read %s: %w (%s): %s",
-			relation, source.ErrStale, says, cmp.Or(meaning.Fix, "schedule the sync after changes to its tables"))
+		return stale(source.ErrStale)
 	case Transient, LockWait:
 		if meaning.Class == LockWait && s.joins {
 			return source.LockedOut(relation)

@@ -69,6 +69,13 @@ func (s *snapshot) from(conditions ...string) string {
 	return from
 }
 
+func (s *snapshot) within(window *axis.Window) string {
+	if window == nil {
+		return s.from(s.condition)
+	}
+	return s.from(s.condition, window.Condition(s.source.traits.Quote(window.Column.Name), s.source.traits.TimeLiterals))
+}
+
 func (s *snapshot) column(name string) Column {
 	return s.reading.Columns[slices.IndexFunc(s.reading.Columns, func(column Column) bool { return column.Name == name })]
 }
@@ -152,11 +159,7 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 		return err
 	}
 	var refusal error
-	within := ""
-	if window != nil {
-		within = window.Condition(s.source.traits.Quote(window.Column.Name), s.source.traits.TimeLiterals)
-	}
-	err = s.session.Stream(ctx, selection+s.from(s.condition, within), func(rows *sql.Rows) error {
+	err = s.session.Stream(ctx, selection+s.within(window), func(rows *sql.Rows) error {
 		for refusal == nil && rows.Next() {
 			row, err := scanner.scan(rows)
 			if err != nil {
@@ -178,9 +181,9 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 	return nil
 }
 
-func (s *snapshot) Extremes(ctx context.Context, wanted schema.Column, each func(row [][]byte) error) error {
+func (s *snapshot) Extremes(ctx context.Context, wanted schema.Column, window *axis.Window, each func(row [][]byte) error) error {
 	column, name := s.column(wanted.Name), s.source.traits.Quote(wanted.Name)
-	query := "SELECT " + expand(column.Select, "MIN("+name+")") + ", " + expand(column.Select, "MAX("+name+")") + s.from(s.condition)
+	query := "SELECT " + expand(column.Select, "MIN("+name+")") + ", " + expand(column.Select, "MAX("+name+")") + s.within(window)
 	var row [][]byte
 	err := s.session.Stream(ctx, query, func(rows *sql.Rows) (err error) {
 		for err == nil && rows.Next() {

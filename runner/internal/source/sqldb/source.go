@@ -138,14 +138,14 @@ func (s *Source) Open(ctx context.Context, relation names.Relation, where string
 		}
 		snap.Close()
 		// A second try goes without the snapshot that the first was refused.
-		if err = s.explain(err, relation); !errors.Is(err, source.ErrStale) || try == 2 {
+		if err = s.explain(err, relation); !errors.Is(err, source.ErrSnapshotRefused) || try == 2 {
 			return nil, err
 		}
 	}
 }
 
 // Join implements source.Source. These servers share no snapshot between sessions.
-func (s *Source) Join(ctx context.Context, relation names.Relation, where, _ string) (source.Snapshot, error) {
-	s.joins = true
+func (s *Source) Join(ctx context.Context, relation names.Relation, where, moment string) (source.Snapshot, error) {
+	s.joins, s.noSnapshot[relation] = true, moment == source.NoSnapshot
 	return s.Open(ctx, relation, where)
 }

@@ -86,12 +86,20 @@ func TestSnapshotRefusedAtTheRead(t *testing.T) {
 	server.Relations["stock"].InSnapshot = serverError(mssql.Error{Number: 3952, Message: "Snapshot isolation transaction failed accessing database 'other'."})
 	c := sourcetest.NewClient(t, server)
 	stock := c.Snapshot("stock", "")
-	require.ErrorIs(t, stock.Read(t.Context(), stock.All, func([][]byte) error { return nil }), source.ErrStale)
+	require.ErrorIs(t, stock.Read(t.Context(), stock.All, func([][]byte) error { return nil }), source.ErrSnapshotRefused)
 
 	stock = c.Snapshot("stock", "")
 	require.Equal(t, sourcetest.Rows, stock.MustRead())
 	require.Contains(t, stock.Warnings()[0].Message, "linked server")
 	require.Empty(t, c.Snapshot("parts", "").Warnings())
+
+	// A range has a new Source each time, which has to be told.
+	for moment, want := range map[string]error{"": source.ErrSnapshotRefused, source.NoSnapshot: nil} {
+		joined, err := sourcetest.NewClient(t, server).Join(t.Context(), names.Relation{Schema: server.Schema(), Name: "stock"}, "", moment)
+		require.NoError(t, err)
+		require.ErrorIs(t, joined.Read(t.Context(), stock.All, func([][]byte) error { return nil }), want)
+		joined.Close()
+	}
 }
 
 func TestOutdatedView(t *testing.T) {

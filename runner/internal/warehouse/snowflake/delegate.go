@@ -71,8 +71,11 @@ func (t *target) Deliveries(ctx context.Context) ([]warehouse.Delivery, error) {
 	for i, note := range notes {
 		err = errors.Join(err, json.Unmarshal([]byte(note["note"]), &deliveries[i]))
 	}
+	if err != nil {
+		return nil, t.explain(ctx, err)
+	}
 	t.notes = 1 + int64(len(notes))
-	return deliveries, t.explain(ctx, err)
+	return deliveries, nil
 }
 
 func (t *target) Collect(ctx context.Context, load warehouse.Load, deliveries []warehouse.Delivery) (err error) {

@@ -158,7 +158,8 @@ func (t *target) put(ctx context.Context, path, folder string) error {
 
 func (t *target) CleanUp(ctx context.Context) error {
 	for ; t.discarded < len(t.staged); t.discarded++ {
-		if err := t.discard(ctx, t.staged[t.discarded]); err != nil {
+		table := t.staged[t.discarded]
+		if err := t.discard(ctx, table, table == t.mailbox); err != nil {
 			return err
 		}
 	}
@@ -166,9 +167,14 @@ func (t *target) CleanUp(ctx context.Context) error {
 	return nil
 }
 
-func (t *target) discard(ctx context.Context, table string) error {
-	if err := t.exec(ctx, "REMOVE "+stagePath(t.folder(table))); err != nil {
+// discard removes a table and its files. If it is shared, other pods may add files for as long as they find it.
+func (t *target) discard(ctx context.Context, table string, shared bool) error {
+	remove := "REMOVE " + stagePath(t.folder(table))
+	if err := t.exec(ctx, remove); err != nil {
 		return err
 	}
-	return t.exec(ctx, "DROP TABLE IF EXISTS "+t.workObject(table))
+	if err := t.exec(ctx, "DROP TABLE IF EXISTS "+t.workObject(table)); err != nil || !shared {
+		return err
+	}
+	return t.exec(ctx, remove)
 }

@@ -228,7 +228,7 @@ func (t *target) discardEarlierRuns(ctx context.Context) error {
 	// If the claim still stands after the listing, none of these is a later run's.
 	err = t.confirmClaim(ctx)
 	for i := 0; i < len(tables) && err == nil; i++ {
-		err = t.discard(ctx, tables[i]["name"])
+		err = t.discard(ctx, tables[i]["name"], true)
 	}
 	return err
 }

@@ -43,6 +43,8 @@ SELECT DB_NAME();
 
 SELECT MIN([n]), MAX([n]) FROM [scene].[moments];
 
+SELECT MIN([n]), MAX([n]) FROM [scene].[moments] WHERE ([n] < -4);
+
 SELECT MIN([n]), MAX([n]) FROM [scene].[moments] WHERE (bin = 1);
 
 SELECT MIN([n]), MAX([n]) FROM [scene].[moments] WHERE (bin = 9);
