@@ -138,19 +138,22 @@ func concludeUnreported(run *api.SyncRun, seen observation, cause string) {
 	case run.Spec.Cancel:
 		fillResults(run, api.OutcomeCancelled, api.ReasonCancelled, "the run was cancelled"+settledLater(run))
 	case stopping != nil:
-		fillResults(run, api.OutcomeFailed, api.Reason(stopping.Reason), stopping.Message)
+		failUnreported(run, seen.exit() != nil && seen.showsTurns(), api.Reason(stopping.Reason), stopping.Message)
 	case seen.pod != nil && (!seen.started() || seen.exit() != nil && seen.exit().Reason == "StartError"):
-		fillResults(run, api.OutcomeFailed, api.ReasonNotStarted, cause)
+		fillResults(run, api.OutcomeFailed, api.ReasonPodRefused, cause)
 	default:
-		lost := cause + settledLater(run)
-		if next := firstWithoutResult(run); next != "" && seen.log.Latest != nil && seen.logErr == nil && !seen.together() {
-			// Tasks run in order and log their results, so only this one was under way.
-			addResults(run, unreported(next, api.OutcomeFailed, api.ReasonOutcomeUnknown, lost))
-			fillResults(run, api.OutcomeFailed, api.ReasonNotStarted, "the runner ended during "+next+", before this task's turn")
-		}
-		fillResults(run, api.OutcomeFailed, api.ReasonOutcomeUnknown, lost)
+		failUnreported(run, seen.showsTurns(), api.ReasonOutcomeUnknown, cause+settledLater(run))
 	}
 	conclude(run)
+}
+
+// failUnreported blames only the task that was under way, if that is known.
+func failUnreported(run *api.SyncRun, turnIsKnown bool, reason api.Reason, message string) {
+	if next := firstWithoutResult(run); next != "" && turnIsKnown {
+		addResults(run, unreported(next, api.OutcomeFailed, reason, message))
+		reason, message = api.ReasonNotStarted, "the runner ended during "+next+", before this task's turn"
+	}
+	fillResults(run, api.OutcomeFailed, reason, message)
 }
 
 // runner returns the state of the runner's container, among any that were injected.
@@ -167,8 +170,10 @@ func (o *observation) runner() corev1.ContainerState {
 
 func (o *observation) exit() *corev1.ContainerStateTerminated { return o.runner().Terminated }
 
-func (o *observation) together() bool {
-	return o.pod != nil && o.pod.Annotations[publishAnnotation] != ""
+// showsTurns reports whether the log has the result of each task that has ended, and the tasks ran one after another.
+func (o *observation) showsTurns() bool {
+	together := o.pod != nil && o.pod.Annotations[publishAnnotation] != ""
+	return o.log.Latest != nil && o.logErr == nil && !together
 }
 
 func (o *observation) started() bool { return o.runner().Running != nil || o.exit() != nil }

@@ -113,7 +113,7 @@ func TestDecideRunning(t *testing.T) {
 		},
 		"a pod that the kubelet turned away": {
 			seen: []observation{{job: failedJob("BackoffLimitExceeded"), pod: &corev1.Pod{Status: corev1.PodStatus{Reason: "OutOfcpu"}}}},
-			want: "Failed NotStarted: a=FailedNotStarted b=FailedNotStarted c=FailedNotStarted", says: "OutOfcpu",
+			want: "Failed PodRefused: a=FailedPodRefused b=FailedPodRefused c=FailedPodRefused", says: "OutOfcpu",
 		},
 		"a log that fails once, after a long outage": {
 			seen:  []observation{{job: job, pod: exited("Completed", reportOf(report.Report{})), since: time.Now().Add(time.Hour)}},
@@ -122,6 +122,10 @@ func TestDecideRunning(t *testing.T) {
 		"the deadline": {
 			seen: []observation{{job: failedJob(batchv1.JobReasonDeadlineExceeded), pod: working}, {}},
 			want: "Failed Timeout: a=FailedTimeout b=FailedTimeout c=FailedTimeout",
+		},
+		"the deadline, with a log": {
+			seen: []observation{{job: failedJob(batchv1.JobReasonDeadlineExceeded), pod: working}, {pod: exited("Error", ""), log: duringB}},
+			want: "Failed Timeout: a=Succeeded b=FailedTimeout c=FailedNotStarted",
 		},
 		"unschedulable":      {seen: []observation{{job: job, pod: unplaced}}, want: "Running Starting:", says: "Unschedulable: no node fits"},
 		"refused by a quota": {seen: []observation{{job: job, warning: "FailedCreate: quota"}}, want: "Running Starting:", says: "quota"},

@@ -85,8 +85,10 @@ func fitted(result api.TaskResult, share int) api.TaskResult {
 	for i := range result.Audits {
 		texts = append(texts, &result.Audits[i].Message)
 	}
-	for _, text := range texts {
-		*text = report.Clip(*text, min(max(share/len(texts), minText), maxMessage))
+	slices.SortStableFunc(texts, func(a, b *string) int { return len(*a) - len(*b) }) // What a short one leaves goes to the longer.
+	for i, text := range texts {
+		*text = report.Clip(*text, min(max(share/(len(texts)-i), minText), maxMessage))
+		share -= len(*text)
 	}
 	return result
 }

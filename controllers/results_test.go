@@ -3,6 +3,7 @@ package controllers
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,4 +31,10 @@ func TestAFailedRunNamesTheCauseAndNotWhatItHeldBack(t *testing.T) {
 	}}}
 	conclude(run)
 	require.Equal(t, "0 of 2 tasks succeeded; p-b: too few rows", run.Status.Message)
+}
+
+func TestTextsThatFitTogetherStayWhole(t *testing.T) {
+	result := api.TaskResult{Message: strings.Repeat("m", 900), Audits: make([]api.AuditResult, 20)}
+	require.Equal(t, result, fitted(result, 1000))
+	require.LessOrEqual(t, len(fitted(result, 500).Message), 500)
 }

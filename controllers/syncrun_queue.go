@@ -127,11 +127,16 @@ func mayPass(lack *plan.Problem, age time.Duration) bool {
 }
 
 func waits(run *api.SyncRun, others []api.SyncRun, maxConcurrent int32) bool {
-	blocker := plan.Blocker(run, others, maxConcurrent)
-	if blocker != nil {
-		setPhase(run, api.PhaseQueued, api.ReasonWaitingForTurn, "waiting for run "+blocker.Name)
+	var what string
+	if blocker := plan.Blocker(run, others); blocker != nil {
+		what = "run " + blocker.Name
+	} else if !plan.HasPlace(run, others, maxConcurrent) { // It names no run, so that a long queue is not written anew as each ends.
+		what = fmt.Sprintf("a place, since runner.maxConcurrentRuns is %d", maxConcurrent)
+	} else {
+		return false
 	}
-	return blocker != nil
+	setPhase(run, api.PhaseQueued, api.ReasonWaitingForTurn, "waiting for "+what)
+	return true
 }
 
 func admit(run *api.SyncRun, todo work, now time.Time) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
@@ -161,6 +163,7 @@ func (a *attempt) newResult(outcome api.Outcome) api.TaskResult {
 	return api.TaskResult{
 		Task: a.task.Name, Target: a.task.Target.String(), Outcome: outcome,
 		Key: []string{}, Events: append([]api.Event{}, a.settled...), DurationMillis: time.Since(a.started).Milliseconds(),
+		EndTime: new(metav1.Now()),
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/audit"
 	"github.com/viewsync/viewsync/runner/internal/fault"
@@ -70,7 +72,7 @@ func (s *syncing) publishRows(ctx context.Context, publication warehouse.Publica
 // published follows the commit.
 func (a *attempt) published(ctx context.Context) {
 	a.dropDeadLogs(ctx)
-	a.result.DurationMillis = time.Since(a.started).Milliseconds()
+	a.result.DurationMillis, a.result.EndTime = time.Since(a.started).Milliseconds(), new(metav1.Now())
 }
 
 func (a *attempt) auditFailure(verdict audit.Verdict) error {

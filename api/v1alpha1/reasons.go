@@ -65,6 +65,7 @@ const (
 	ReasonRangeFailed            Reason = "RangeFailed"
 	ReasonJobRefused             Reason = "JobRefused"
 	ReasonInterrupted            Reason = "Interrupted"
+	ReasonPodRefused             Reason = "PodRefused"
 	ReasonNotStarted             Reason = "NotStarted"
 	ReasonOutcomeUnknown         Reason = "OutcomeUnknown"
 	ReasonRunnerIncompatible     Reason = "RunnerIncompatible"

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Outcome is how one task of a run ended.
 // +kubebuilder:validation:Enum=Succeeded;Failed;Cancelled;Superseded
 type Outcome string
@@ -92,6 +94,10 @@ type TaskResult struct {
 	// durationMillis is how long the task took, in milliseconds.
 	// +optional
 	DurationMillis int64 `json:"durationMillis"`
+
+	// endTime is when the task ended, by the runner's clock.
+	// +optional
+	EndTime *metav1.Time `json:"endTime,omitempty"`
 }
 
 // RowCounts count what a run read and wrote. Full counts every old row as

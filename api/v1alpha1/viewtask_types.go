@@ -113,6 +113,10 @@ type ViewTaskStatus struct {
 	// +optional
 	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty"`
 
+	// lastSyncRunTime is when the run of that sync ended, after all of its tasks. Models wait for that.
+	// +optional
+	LastSyncRunTime *metav1.Time `json:"lastSyncRunTime,omitempty"`
+
 	// lastSyncDurationMillis is how long the task worked in that sync, in milliseconds.
 	// +optional
 	LastSyncDurationMillis int64 `json:"lastSyncDurationMillis,omitempty"`

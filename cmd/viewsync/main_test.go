@@ -81,6 +81,8 @@ func TestRunPrintsJSON(t *testing.T) {
 
 	var second map[string]any
 	require.NoError(t, json.Unmarshal([]byte(lines[1]), &second))
+	require.NotEmpty(t, second["endTime"])
+	delete(second, "endTime")
 	delete(second, "durationMillis")
 	delete(second, "explanation")
 	delete(second, "contentID")

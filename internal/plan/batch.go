@@ -66,7 +66,7 @@ func (b *batcher) waits(task Task, home int) bool {
 			return false
 		case upstream.holdsBack() || upstream.HeldBy() != nil || len(UnobservedRuns(upstream.ViewTask, b.runs)) > 0:
 			return true
-		case last == nil || upstream.Status.LastSyncTime.After(last.CompletionTime.Time):
+		case last == nil || upstream.Status.LastSyncRunTime.After(last.CompletionTime.Time):
 			return false // It waits for one run at most, or an upstream that is always at work would starve it.
 		case upstream.Plan.Model == nil && task.prompted():
 			return false
@@ -80,7 +80,7 @@ func (b *batcher) waits(task Task, home int) bool {
 func (b *batcher) gathers(task Task) bool {
 	return len(task.Upstreams) > 0 && task.Pipeline.Spec.Destination.DuckDB != nil && slices.ContainsFunc(b.runs, func(run api.SyncRun) bool {
 		return inLine(&run) && Automatic(&run) && run.Spec.Action.Loads() &&
-			!slices.ContainsFunc(task.Upstreams, func(upstream *Task) bool { return !run.CreationTimestamp.Before(upstream.Status.LastSyncTime) })
+			!slices.ContainsFunc(task.Upstreams, func(upstream *Task) bool { return !run.CreationTimestamp.Before(upstream.Status.LastSyncRunTime) })
 	})
 }
 

@@ -83,7 +83,7 @@ func Fold(task *api.ViewTask, run *api.SyncRun) {
 	}
 	switch result.Outcome {
 	case api.OutcomeSucceeded:
-		status.LastSyncTime, status.LastSyncDurationMillis = &ended, result.DurationMillis
+		status.LastSyncTime, status.LastSyncRunTime, status.LastSyncDurationMillis = syncTime(result, attempt), &ended, result.DurationMillis
 		status.Totals.Inserted += result.Rows.Inserted
 		status.Totals.Updated += result.Rows.Updated
 		status.Totals.Deleted += result.Rows.Deleted
@@ -99,10 +99,13 @@ func Fold(task *api.ViewTask, run *api.SyncRun) {
 			status.ContentID, status.LastChangeTime = result.ContentID, &ended
 		}
 	case api.OutcomeFailed, api.OutcomeSuperseded:
-		status.Totals.Failures++
-		attempt.Failures = 1
 		if sameSettings {
-			attempt.Failures += status.LastAttempt.Failures
+			attempt.Failures = status.LastAttempt.Failures
+		}
+		if result.Reason == api.ReasonNotStarted { // It is retried, but another task's fault must not stall it.
+			attempt.Failures = max(attempt.Failures, 1)
+		} else {
+			attempt.Failures, status.Totals.Failures = attempt.Failures+1, status.Totals.Failures+1
 		}
 	case api.OutcomeCancelled:
 	}
@@ -110,4 +113,15 @@ func Fold(task *api.ViewTask, run *api.SyncRun) {
 		noteSetback(attempt, status.LastAttempt, result)
 	}
 	status.LastAttempt = attempt
+}
+
+// syncTime is when a task ended, which may be long before its run did. The runner's clock counts only within the run's times.
+func syncTime(result *api.TaskResult, attempt *api.Attempt) *metav1.Time {
+	switch ended := result.EndTime; {
+	case ended == nil || attempt.CompletionTime.Before(ended):
+		return attempt.CompletionTime.DeepCopy()
+	case ended.Before(&attempt.StartTime):
+		return attempt.StartTime.DeepCopy()
+	}
+	return new(result.EndTime.Rfc3339Copy())
 }

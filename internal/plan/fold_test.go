@@ -2,8 +2,10 @@ package plan_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/plan"
@@ -31,4 +33,13 @@ func TestFoldAddsUpTotals(t *testing.T) {
 
 func TestNotifyIsNoEditOfATask(t *testing.T) {
 	require.Equal(t, tasksOf(t, "")[0].Revision, tasksOf(t, "notify: {secretRef: {name: chat}}")[0].Revision)
+}
+
+func TestLastSyncTimeIsTheTasksOwn(t *testing.T) {
+	for reported, want := range map[string]string{"10:00:05": "10:00:05", "09:00:00": "10:00:00", "11:00:00": "10:00:30"} {
+		task := tasksOf(t, "defaults: {maxAge: 1m}")[0]
+		plan.Fold(task.ViewTask, endedRun(task, 0, api.TaskResult{Outcome: api.OutcomeSucceeded, EndTime: new(metav1.NewTime(at(reported)))}))
+		require.WithinDuration(t, at(want).Add(time.Minute), task.FreshUntil(), 0, reported)
+		require.WithinDuration(t, at("10:00:30"), task.Status.LastSyncRunTime.Time, 0)
+	}
 }

@@ -69,7 +69,7 @@ func TestLargeModelsAreKeptWithinBounds(t *testing.T) {
 		w.run(task.Name)
 	}
 	for _, task := range w.graph.Of("p") {
-		task.Status.LastSyncTime = &task.CreationTimestamp // Quick, so that only their size parts them.
+		task.Status.LastSyncTime, task.Status.LastSyncRunTime = &task.CreationTimestamp, &task.CreationTimestamp // Quick, so that only their size parts them.
 	}
 	require.Equal(t, 1, strings.Count(w.due("p"), "|"), "their plan would not fit one ConfigMap")
 }

@@ -16,27 +16,46 @@ func Automatic(run *api.SyncRun) bool {
 	return owner != nil && owner.Kind == "Pipeline" && owner.Name == run.Spec.Pipeline
 }
 
-// Blocker returns the run that a queued one has to wait for, if any: one at work
-// that it contends with or that fills its Pipeline's limit, or an older one in its line.
-func Blocker(run *api.SyncRun, others []api.SyncRun, maxConcurrent int32) *api.SyncRun {
+// Blocker returns the run that a queued one contends with and has to wait for, if any: the oldest at work, or else the oldest before it in line.
+func Blocker(run *api.SyncRun, others []api.SyncRun) *api.SyncRun {
 	var blocker *api.SyncRun
 	for i := range others {
 		other := &others[i]
-		switch {
-		case other.UID == run.UID:
-		case other.Status.Phase == api.PhaseRunning:
-			if other.Spec.Pipeline == run.Spec.Pipeline {
-				maxConcurrent--
-			}
-			if contends(other, run) || maxConcurrent <= 0 {
-				return other
-			}
-		case (inLine(other) || aboutToBeInLine(other)) && contends(other, run) &&
-			byAge(other, run) < 0 && (blocker == nil || byAge(other, blocker) < 0):
+		ahead := atWork(other) || (inLine(other) || aboutToBeInLine(other)) && byAge(other, run) < 0
+		if ahead && other.UID != run.UID && (blocker == nil || goesBefore(other, blocker)) && contends(other, run) {
 			blocker = other
 		}
 	}
 	return blocker
+}
+
+// HasPlace reports whether a Pipeline's limit leaves a place for a queued run, after the older ones that wait for nothing else.
+func HasPlace(run *api.SyncRun, others []api.SyncRun, maxConcurrent int32) bool {
+	var older []*api.SyncRun
+	for i := range others {
+		switch other := &others[i]; {
+		case other.UID == run.UID || other.Spec.Pipeline != run.Spec.Pipeline:
+		case atWork(other):
+			maxConcurrent--
+		case inLine(other) && byAge(other, run) < 0:
+			older = append(older, other)
+		}
+	}
+	for i := 0; i < len(older) && maxConcurrent > 0; i++ {
+		if Blocker(older[i], others) == nil {
+			maxConcurrent--
+		}
+	}
+	return maxConcurrent > 0
+}
+
+func atWork(run *api.SyncRun) bool { return run.Status.Phase == api.PhaseRunning }
+
+func goesBefore(a, b *api.SyncRun) bool {
+	if atWork(a) != atWork(b) {
+		return atWork(a)
+	}
+	return byAge(a, b) < 0
 }
 
 // contends goes by claim and not by file, since most claims attach to one node at a time.

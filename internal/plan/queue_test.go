@@ -81,7 +81,7 @@ func TestBlocker(t *testing.T) {
 		"an older run that cannot yet go": {queued("o", 0, lacking), false},
 	} {
 		runs := []api.SyncRun{queued("this", 5), tc.other}
-		require.Equal(t, tc.want, plan.Blocker(&runs[0], runs, 4) != nil, name)
+		require.Equal(t, tc.want, plan.Blocker(&runs[0], runs) != nil, name)
 	}
 }
 
@@ -90,9 +90,24 @@ func TestRunsWithNoClaimWaitOnlyForTheirTasksAndTheLimit(t *testing.T) {
 		return func(run *api.SyncRun) { run.Status.Destination, run.Status.Tasks = "", []api.PinnedTask{{Name: task}} }
 	}
 	runs := []api.SyncRun{queued("x", 0, running, of("a")), queued("y", 1, running, of("b"), otherPipeline), queued("z", 2, of("a")), queued("this", 3, of("b"))}
-	require.NotNil(t, plan.Blocker(&runs[2], runs, 2))
-	require.Nil(t, plan.Blocker(&runs[3], runs, 2))
-	require.NotNil(t, plan.Blocker(&runs[3], runs, 1))
+	require.NotNil(t, plan.Blocker(&runs[2], runs))
+	require.Nil(t, plan.Blocker(&runs[3], runs))
+	require.True(t, plan.HasPlace(&runs[3], runs, 2), "the older one could not use it")
+	require.False(t, plan.HasPlace(&runs[3], runs, 1))
+
+	runs = append(runs, queued("newer", 4, of("c")))
+	require.True(t, plan.HasPlace(&runs[3], runs, 2))
+	require.False(t, plan.HasPlace(&runs[4], runs, 2), "a free place goes to the oldest")
+	require.True(t, plan.HasPlace(&runs[4], runs, 3))
+}
+
+// A blocker that changed with the order of a list would be written again and again.
+func TestBlockerIsTheSameInAnyOrder(t *testing.T) {
+	this, others := queued("this", 5), []api.SyncRun{queued("in line", 0), queued("older", 1, running), queued("newer", 2, running)}
+	for range others {
+		others = append(others[1:], others[0])
+		require.Equal(t, "older", plan.Blocker(&this, others).Name)
+	}
 }
 
 func TestPrunable(t *testing.T) {

@@ -33,6 +33,13 @@ func ParseSchedule(line, timeZone string) (Schedule, *Problem) {
 	return schedule, nil
 }
 
+// every has the same slots for all tasks, whenever each last ran, so that they stay due together.
+type every time.Duration
+
+func (e every) Next(after time.Time) time.Time {
+	return after.Truncate(time.Duration(e)).Add(time.Duration(e))
+}
+
 func parseCron(line string, zone *time.Location) (Schedule, error) {
 	// The parser panics on some zone prefixes.
 	if strings.Contains(line, "TZ=") {
@@ -47,6 +54,7 @@ func parseCron(line string, zone *time.Location) (Schedule, error) {
 		if schedule.Delay < time.Minute {
 			return nil, errors.New("the shortest interval is 1m")
 		}
+		return every(schedule.Delay), nil
 	case *cron.SpecSchedule:
 		schedule.Location = zone
 		// The library searches five years, and so finds 29 February from a leap year's start.

@@ -32,7 +32,7 @@ func (t Task) prompted() bool {
 	wasHeld := last.Reason == api.ReasonUpstreamFailed || last.Reason == api.ReasonUpstreamNotLoaded
 	return t.hasOtherUpstreams() || slices.ContainsFunc(t.Upstreams, func(upstream *Task) bool {
 		return t.recorded(upstream) != upstream.Status.ContentID && t.missed(upstream, upstream.Status.LastChangeTime) ||
-			wasHeld && t.missed(upstream, upstream.Status.LastSyncTime)
+			wasHeld && t.missed(upstream, upstream.Status.LastSyncRunTime)
 	})
 }
 
@@ -99,7 +99,7 @@ func (t Task) Lineage() (uses []api.UpstreamUse) {
 
 // holdsBack reports whether the models built from a task have to wait for it.
 func (t Task) holdsBack() bool {
-	return t.Problem != nil || t.Status.LastSyncTime == nil || t.failing()
+	return t.Problem != nil || t.Status.LastSyncRunTime == nil || t.failing()
 }
 
 func (t Task) failing() bool { return t.Status.LastAttempt != nil && t.Status.LastAttempt.Failures > 0 }

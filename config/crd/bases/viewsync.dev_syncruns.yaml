@@ -296,6 +296,11 @@ spec:
                       description: durationMillis is how long the task took, in milliseconds.
                       format: int64
                       type: integer
+                    endTime:
+                      description: endTime is when the task ended, by the runner's
+                        clock.
+                      format: date-time
+                      type: string
                     evaluation:
                       description: evaluation is what an Evaluate run found.
                       properties:

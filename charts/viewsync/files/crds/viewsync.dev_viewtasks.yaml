@@ -994,6 +994,11 @@ spec:
                   that sync, in milliseconds.
                 format: int64
                 type: integer
+              lastSyncRunTime:
+                description: lastSyncRunTime is when the run of that sync ended, after
+                  all of its tasks. Models wait for that.
+                format: date-time
+                type: string
               lastSyncTime:
                 description: lastSyncTime is when the last successful sync ended.
                 format: date-time
