@@ -111,12 +111,11 @@ func (a *attempt) search(ctx context.Context, rows key.Rows, count int64) (key.F
 		return found, nil
 	}
 	// Right after a downgrade, duplicates are the likely cause and the advice would mislead.
-	if found.Key == nil && keys.Refused == nil && (!keys.Fruitless || !a.plan.Action.Loads()) {
-		a.tell(api.ReasonNoKeyFound, "staying on Full: %s", key.NoKeyAdvice)
-	}
-	keys.RecordSearch(found.Key, started, time.Now())
-	if found.Key != nil {
+	isNews := keys.Refused == nil && (!keys.Fruitless || !a.plan.Action.Loads())
+	if keys.RecordSearch(found, started, time.Now()); found.Key != nil {
 		a.offer(found.Key, count)
+	} else if isNews {
+		a.tell(api.ReasonNoKeyFound, "staying on Full: %s", keys.NoKeyAdvice())
 	}
 	return found, nil
 }

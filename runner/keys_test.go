@@ -1,6 +1,8 @@
 package runner_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -426,4 +428,15 @@ func TestMaterializedViewIsNeverRefreshed(t *testing.T) {
 	f.sync(noChange)
 	f.source("REFRESH MATERIALIZED VIEW v")
 	f.sync("RowHash +1 ~0 -0 key=id")
+}
+
+// No two of the first 10,000 rows agree on any three columns, and every three agree somewhere. Each would cost a query, and the search give up.
+func TestKeySearchAmongColumnsThatRepeatFarApart(t *testing.T) {
+	t.Parallel()
+	var columns []string
+	for _, period := range []int{23, 25, 27, 29, 31, 32, 37, 41, 43, 47, 49, 53, 59} {
+		columns = append(columns, fmt.Sprintf("n %% %d AS c%[1]d", period))
+	}
+	f := newFixture(t, "CREATE VIEW v AS SELECT "+strings.Join(columns, ", ")+" FROM generate_series(1, 200000) n")
+	require.Contains(t, f.sync("Full +200000 ~0 -0 NoKeyFound").Explanation, "no set of up to three columns")
 }

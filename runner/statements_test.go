@@ -70,6 +70,9 @@ func everyStatement(t *testing.T) map[string][]string {
 	f.spec("{views: [{name: large, partitions: {count: 3}}], models: [], publish: Separately}")
 	f.run(api.ActionSync)
 	require.Len(t, f.run(api.ActionSync).Ranges, 3)
+	f.source("CREATE VIEW near AS SELECT least(n, 10001) AS a, n - (n = 10001)::int AS b FROM generate_series(1, 10002) n")
+	f.spec("{views: [{name: near}], models: [], publish: Separately}")
+	f.run(api.ActionSync)
 	f.spec("{views: [{name: v}], models: [], publish: Separately}")
 	f.pipeline.Name = "another"
 	require.NoError(t, f.snowflake.Administer(t.Context(), `DROP TABLE IF EXISTS "RAW"."_VIEWSYNC"."RUNS"`)) // For a ROLLBACK.

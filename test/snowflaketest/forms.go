@@ -150,6 +150,7 @@ var forms = []form{
 	known("audit candidate", "WITH <name> AS ("+fromCandidate+") SELECT (<query>)", (*call).audit),
 	known("audit elsewhere", "WITH <name> AS (SELECT * FROM <table>) SELECT (<query>)", (*call).audit),
 	known("profile", "SELECT <profiles> FROM <table> T", (*call).read),
+	known("scattered", "SELECT <hashes> FROM <table> T SAMPLE (<number> ROWS)", (*call).sample),
 	known("sample", "SELECT <hashes> FROM <table> T LIMIT <number>", (*call).read),
 	known("clashes", "SELECT <hashes> FROM <table> T JOIN (SELECT <keys> FROM <table> T GROUP BY <keys> HAVING COUNT(*) > 1 LIMIT <number>) C "+
 		`ON <alike> QUALIFY ROW_NUMBER() OVER (PARTITION BY <keys> ORDER BY T."_VS_HASH") <= 2`, (*call).read),

@@ -58,6 +58,8 @@ type Rows interface {
 	// Sample returns up to limit rows, each with a fingerprint per column.
 	// Equal values have equal fingerprints, and others all but never do.
 	Sample(ctx context.Context, columns schema.Columns, limit int) ([][]uint64, error)
+	// Scattered is Sample, of rows from all over the table. It may have to read them all.
+	Scattered(ctx context.Context, columns schema.Columns, limit int) ([][]uint64, error)
 	// Clashes is Sample, of rows that share their key with another that it returns.
 	// It returns none only if no two rows share their key.
 	Clashes(ctx context.Context, columns, key schema.Columns, limit int) ([][]uint64, error)

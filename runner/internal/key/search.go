@@ -10,18 +10,18 @@ import (
 
 const (
 	maxColumns = 3
-	sampleRows = 10_000
-	// sampleValues makes the sample of a wide table shorter, to bound its memory.
-	sampleValues = 2_000_000
-	clashRows    = 64
 	// maxForTriples is how many of the best-ranked columns are tried in threes: 2.8 million ways.
 	maxForTriples = 256
+	// maxNearKeys is how many candidates may pass the sample and fail on all rows, at the cost of a query each.
+	maxNearKeys = 200
 )
 
 // Found is a key that holds on every loaded row.
 type Found struct {
 	Key       Key
 	HasAmount bool
+	// GaveUp says that the search ended at maxNearKeys, with candidates left.
+	GaveUp bool
 }
 
 // Search returns the best key of up to three columns, or none. Candidates are
@@ -31,33 +31,24 @@ func Search(ctx context.Context, rows Rows, columns schema.Columns) (Found, erro
 	if err != nil || len(eligible) == 0 {
 		return Found{}, err
 	}
-	first, err := rows.Sample(ctx, eligible, min(sampleRows, sampleValues/len(eligible)))
-	if err != nil || len(first) == 0 {
+	known := &evidence{rows: rows, columns: eligible, clashing: newPairs(len(eligible), maxNearKeys*clashRows/2)}
+	if err := known.addSample(ctx, rows.Sample); err != nil || known.samples == nil {
 		return Found{}, err
 	}
-	evidence := []*sample{newSample(first)}
 
 	for candidate := range candidates(ranks) {
 		if err := ctx.Err(); err != nil {
 			return Found{}, err
 		}
-		// The newest samples are the small ones, made of rows that clash.
-		if slices.ContainsFunc(evidence, func(s *sample) bool { return s.refutes(candidate) }) {
+		if known.refutes(candidate) {
 			continue
 		}
-		var chosen schema.Columns
-		for _, i := range slices.Sorted(slices.Values(candidate)) {
-			chosen = append(chosen, eligible[i])
+		if known.nearKeys == maxNearKeys {
+			return Found{GaveUp: true}, nil
 		}
-		clashes, err := rows.Clashes(ctx, eligible, chosen, clashRows)
-		if err != nil {
-			return Found{}, err
+		if holding, err := known.try(ctx, candidate); holding != nil || err != nil {
+			return Found{Key: holding, HasAmount: slices.ContainsFunc(candidate, func(i int) bool { return ranks[i] == amount })}, err
 		}
-		if len(clashes) == 0 {
-			hasAmount := slices.ContainsFunc(candidate, func(i int) bool { return ranks[i] == amount })
-			return Found{Key: chosen.Names(), HasAmount: hasAmount}, nil
-		}
-		evidence = slices.Insert(evidence, 0, newSample(clashes))
 	}
 	return Found{}, nil
 }

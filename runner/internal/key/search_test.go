@@ -6,11 +6,13 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 )
@@ -40,6 +42,13 @@ func (m *memoryRows) Profile(_ context.Context, columns schema.Columns) ([]Profi
 
 func (m *memoryRows) Sample(_ context.Context, columns schema.Columns, _ int) (rows [][]uint64, _ error) {
 	for r := range min(m.count, 5) {
+		rows = append(rows, m.row(columns, r))
+	}
+	return rows, nil
+}
+
+func (m *memoryRows) Scattered(_ context.Context, columns schema.Columns, _ int) (rows [][]uint64, _ error) {
+	for r := 0; r < m.count; r += 4 {
 		rows = append(rows, m.row(columns, r))
 	}
 	return rows, nil
@@ -123,6 +132,33 @@ func TestOneRepeatedRowEndsAWideSearchInOneQuery(t *testing.T) {
 	require.Equal(t, 1, rows.queries)
 }
 
+func TestSearchGivesUpAmongTooManyNearKeys(t *testing.T) {
+	for width, want := range map[int]Found{maxNearKeys: {Key: Key{fmt.Sprint("c", maxNearKeys-1)}}, maxNearKeys + 1: {GaveUp: true}} {
+		// Each column but the last repeats one value, in rows of its own.
+		rows := &memoryRows{values: map[string][]uint64{}, count: 10 + 2*width}
+		var columns schema.Columns
+		for i := range width {
+			values := make([]uint64, rows.count)
+			for r := range values {
+				values[r] = uint64(r)
+			}
+			if i < width-1 {
+				values[10+2*i]++
+			}
+			columns = append(columns, column(fmt.Sprint("c", i), landing.Integer))
+			rows.values[columns[i].Name] = values
+		}
+		found, err := Search(t.Context(), rows, columns)
+		require.NoError(t, err)
+		require.Equal(t, want, found)
+		require.Equal(t, maxNearKeys, rows.queries)
+
+		var state State
+		state.RecordSearch(found, time.Time{}, time.Time{})
+		require.Equal(t, want.GaveUp, strings.Contains(state.Explain(api.TaskPlan{}), "gave up"))
+	}
+}
+
 func TestAuditColumns(t *testing.T) {
 	for _, name := range []string{
 		"created_at", "UpdatedBy", "last_update", "LASTMODIFIEDDATE", "create_date", "date_created", "modified",
@@ -138,10 +174,10 @@ func TestAuditColumns(t *testing.T) {
 func TestOnlyASlowFruitlessSearchRests(t *testing.T) {
 	start := time.Unix(0, 0)
 	var state State
-	state.RecordSearch(nil, start, start.Add(11*time.Second))
+	state.RecordSearch(Found{}, start, start.Add(11*time.Second))
 	require.Equal(t, start.Add(24*time.Hour+11*time.Second), state.RestUntil)
-	state.RecordSearch(nil, start, start.Add(9*time.Second))
+	state.RecordSearch(Found{}, start, start.Add(9*time.Second))
 	require.Zero(t, state.RestUntil)
-	state.RecordSearch(Key{"id"}, start, start.Add(time.Hour))
+	state.RecordSearch(Found{Key: Key{"id"}}, start, start.Add(time.Hour))
 	require.Zero(t, state.RestUntil)
 }

@@ -26,8 +26,9 @@ type State struct {
 	Refused       Key            `json:"refused,omitempty"`
 	Candidate     Key            `json:"candidate,omitempty"`
 	LastDowngrade *api.Downgrade `json:"lastDowngrade,omitempty"`
-	// Fruitless says that the last search found nothing.
+	// Fruitless says that the last search found nothing, and GaveUp that it ended early.
 	Fruitless bool `json:"fruitless,omitempty"`
+	GaveUp    bool `json:"gaveUp,omitempty"`
 	// RestUntil holds back the next search after a slow, fruitless one.
 	RestUntil time.Time `json:"restUntil,omitzero"`
 }
@@ -62,8 +63,8 @@ func (s *State) Reconsider(choice Choice) {
 }
 
 // RecordSearch notes how a search ended, with its find as the candidate.
-func (s *State) RecordSearch(found Key, started, now time.Time) {
-	s.Candidate, s.Fruitless, s.RestUntil = found, found == nil, time.Time{}
+func (s *State) RecordSearch(found Found, started, now time.Time) {
+	s.Candidate, s.Fruitless, s.GaveUp, s.RestUntil = found.Key, found.Key == nil, found.GaveUp, time.Time{}
 	if s.Fruitless && now.Sub(started) > slowSearch {
 		s.RestUntil = now.Add(searchRest)
 	}
@@ -74,12 +75,16 @@ func (s *State) rejected(key Key) bool {
 	return s.LastDowngrade != nil && key.Equal(s.LastDowngrade.Key)
 }
 
-const (
-	howToPromote = "create a SyncRun with action Promote, or set key.columns"
-	// NoKeyAdvice says what to do when a search finds nothing.
-	NoKeyAdvice = "no set of up to three columns tells the rows apart. " +
-		"Add the main table's key to the view's SELECT, or name a wider key in key.columns"
-)
+const howToPromote = "create a SyncRun with action Promote, or set key.columns"
+
+// NoKeyAdvice says why the last search found nothing, and what to do.
+func (s *State) NoKeyAdvice() string {
+	if s.GaveUp {
+		return fmt.Sprintf("the search gave up after %d sets of columns that tell nearly all rows apart, but not all. "+
+			"Name the key in key.columns, or set mode to Full", maxNearKeys)
+	}
+	return "no set of up to three columns tells the rows apart. Add the main table's key to the view's SELECT, or name a wider key in key.columns"
+}
 
 // Explain says why a task is in its mode, and what to do next.
 func (s *State) Explain(task api.TaskPlan) string {
@@ -102,7 +107,7 @@ func (s *State) Explain(task api.TaskPlan) string {
 	case s.Candidate != nil:
 		return fmt.Sprintf("Full, while key %s waits for promotion: %s.", s.Candidate, howToPromote)
 	case s.Fruitless:
-		return "Full, because " + NoKeyAdvice + "."
+		return "Full, because " + s.NoKeyAdvice() + "."
 	}
 	return "Full, until a load leaves rows in which to look for a key."
 }

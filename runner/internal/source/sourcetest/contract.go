@@ -225,7 +225,7 @@ func findsExtremes(c *Client) {
 		require.Equal(c.t, want, extremes(c.Snapshot("moments", where), nil), where)
 	}
 	moments := c.Snapshot("moments", "")
-	require.Equal(c.t, []string{"-6", "-5"}, extremes(moments, &axis.Window{Column: moments.All[2], Before: new(int64(boundNumber + 1))}))
+	require.Equal(c.t, []string{"-6", "-5"}, extremes(moments, &axis.Window{Column: moments.All[2], Before: new(boundNumber + 1)}))
 }
 
 func givesValue(c *Client) {

@@ -126,6 +126,11 @@ func (r tableRows) Sample(ctx context.Context, columns schema.Columns, limit int
 	return r.fingerprints(ctx, len(columns), fmt.Sprintf("SELECT %s FROM %s t LIMIT %d", fingerprintList(columns), r.table, limit))
 }
 
+// Scattered picks among fingerprints, since whole rows may be large.
+func (r tableRows) Scattered(ctx context.Context, columns schema.Columns, limit int) ([][]uint64, error) {
+	return r.fingerprints(ctx, len(columns), fmt.Sprintf("FROM (SELECT %s FROM %s t) USING SAMPLE %d ROWS", fingerprintList(columns), r.table, limit))
+}
+
 func (r tableRows) Clashes(ctx context.Context, columns, key schema.Columns, limit int) ([][]uint64, error) {
 	var rows int64
 	if err := r.readRow(ctx, "SELECT count(*) FROM "+r.table, &rows); err != nil {

@@ -44,6 +44,10 @@ func (r tableRows) Sample(ctx context.Context, columns schema.Columns, limit int
 	return r.fingerprints(ctx, columns, fmt.Sprintf("%s T LIMIT %d", r.table, limit))
 }
 
+func (r tableRows) Scattered(ctx context.Context, columns schema.Columns, limit int) ([][]uint64, error) {
+	return r.fingerprints(ctx, columns, fmt.Sprintf("%s T SAMPLE (%d ROWS)", r.table, limit))
+}
+
 func (r tableRows) Clashes(ctx context.Context, columns, key schema.Columns, limit int) ([][]uint64, error) {
 	keyList := eachColumn(key, "T.%s", ", ")
 	return r.fingerprints(ctx, columns, fmt.Sprintf(

@@ -182,6 +182,10 @@ func (s suite) keys() {
 	sample, err := rows.Sample(s.Context(), columns, 3)
 	require.NoError(s, err)
 	require.Len(s, sample, 3)
+	scattered, err := rows.Scattered(s.Context(), columns, 100)
+	require.NoError(s, err)
+	require.Len(s, scattered, int(counts.Rows))
+	require.Subset(s, scattered, sample)
 
 	clashes, err := rows.Clashes(s.Context(), columns, columns[1:], 10)
 	require.NoError(s, err)
