@@ -70,24 +70,26 @@ func (w *Warehouse) giveLittle(ctx context.Context, rows int64) error {
 	if w.inTransaction {
 		return nil
 	}
-	if err := w.dropVersions(ctx); err != nil {
+	released, err := w.release(ctx)
+	if err == nil && !released { // A checkpoint frees the versions that earlier tasks' deletes have left.
+		if err = w.exec(ctx, "CHECKPOINT "+alias); err == nil {
+			released, err = w.release(ctx)
+		}
+	}
+	if !released {
 		return err
 	}
 	threads := min(max(w.Readers, leastThreads), runtime.GOMAXPROCS(0))
 	bytes := min(int64(max(threads, leastThreads))*perThread, w.Budget.DuckDB(rowhash.SetBytes(rows)))
-	err := w.give(ctx, grant{bytes: bytes, threads: threadsFor(bytes, perThread)})
-	if IsOutOfMemory(err) { // An index that has been loaded cannot be put on disk.
-		return nil
-	}
-	return err
+	return w.give(ctx, grant{bytes: bytes, threads: threadsFor(bytes, perThread)})
 }
 
-// dropVersions frees what earlier tasks' deletes have left in memory. It shows in that DuckDB cannot make do with next to none.
-func (w *Warehouse) dropVersions(ctx context.Context) error {
-	if err := w.give(ctx, grant{bytes: toIdle, threads: w.granted.threads}); !IsOutOfMemory(err) {
-		return err
+// release takes back nearly all memory, unless DuckDB holds what cannot go to the disk, such as an index. It then keeps what it has.
+func (w *Warehouse) release(ctx context.Context) (released bool, err error) {
+	if err = w.give(ctx, grant{bytes: toIdle, threads: w.granted.threads}); IsOutOfMemory(err) {
+		return false, nil
 	}
-	return w.exec(ctx, "CHECKPOINT "+alias)
+	return err == nil, err
 }
 
 // giveMore adds to what DuckDB has, as far as the budget goes.
@@ -107,12 +109,14 @@ func (w *Warehouse) giveAll(ctx context.Context) error {
 // sparingly has work start with only so many bytes, since a large hash set is held meanwhile.
 func (w *Warehouse) sparingly(ctx context.Context, bytes int64, work func() error) error {
 	before := w.granted
-	if err := w.give(ctx, grant{bytes: bytes, threads: 1}); IsOutOfMemory(err) {
-		return work()
-	} else if err != nil {
-		return err
+	released, err := w.release(ctx)
+	if released {
+		err = w.give(ctx, grant{bytes: bytes, threads: 1})
 	}
-	return errors.Join(work(), w.give(context.WithoutCancel(ctx), before))
+	if err == nil {
+		err = work()
+	}
+	return errors.Join(err, w.give(context.WithoutCancel(ctx), before))
 }
 
 // needs returns what one thread takes to move rows of so many columns, of which it holds so many bytes at once.
