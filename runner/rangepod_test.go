@@ -131,12 +131,23 @@ func TestSnowflakeRangeThatDeliversDuringTheCleanUpLeavesNoFile(t *testing.T) {
 		if index > 0 {
 			return
 		}
-		hold := make(chan struct{})
-		var once sync.Once
+		// It uploads its removals, and delivers, between the run's REMOVE and its DROP.
+		read, removed, delivered := make(chan struct{}), make(chan struct{}), make(chan struct{})
+		go func() {
+			defer close(delivered)
+			late <- pod(t.Context(), func(progress api.Progress) {
+				if progress.Step == api.StepCheck {
+					close(read)
+					<-removed
+				}
+			})
+		}()
+		<-read
+		resume := sync.OnceFunc(func() { close(removed) })
 		f.snowflake.Intercept(func(statement snowflaketest.Statement) (fault snowflaketest.Fault) {
 			if statement.Form == "drop table" {
-				fault.Hold = hold
-				once.Do(func() { go func() { late <- pod(t.Context(), nil); close(hold) }() })
+				resume()
+				fault.Hold = delivered
 			}
 			return fault
 		})
