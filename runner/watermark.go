@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -41,12 +42,15 @@ func (s *syncing) mergeWindow(ctx context.Context, window *axis.Window) (api.Tas
 	if err != nil {
 		return api.TaskResult{}, err
 	}
-	known, err := s.newHashSet(int64(len(hashes)))
+	known, err := s.loadHashes(int64(len(hashes)), func(each func(rowhash.Hash) bool) error {
+		slices.Values(hashes)(each)
+		return nil
+	})
+	if errors.Is(err, warehouse.ErrUnsound) {
+		err = s.unsound()
+	}
 	if err != nil {
 		return api.TaskResult{}, err
-	}
-	if slices.ContainsFunc(hashes, func(hash rowhash.Hash) bool { return !known.Add(hash) }) {
-		return api.TaskResult{}, s.unsound()
 	}
 	read, err := s.read(ctx, known, window)
 	if err != nil {

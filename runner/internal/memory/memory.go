@@ -21,8 +21,8 @@ const (
 	program = 80 * MiB
 	// goWork is for the batches on their way, and their garbage.
 	goWork = 64 * MiB
-	// leastDuckDB lets it load and compare ordinary rows, with the rest on disk.
-	leastDuckDB = 48 * MiB
+	// LeastDuckDB lets it load and compare ordinary rows, with the rest on disk.
+	LeastDuckDB = 48 * MiB
 	// smallSet fits into goWork, and so is never refused.
 	smallSet = 4 * MiB
 )
@@ -64,7 +64,7 @@ func (b Budget) Needs(set, duckDB int64) int64 {
 	if !b.HasDuckDB {
 		return program + goWork + set
 	}
-	return program + goWork + set + (max(duckDB, leastDuckDB)*3+1)/2
+	return program + goWork + set + (max(duckDB, LeastDuckDB)*3+1)/2
 }
 
 // Fits reports whether a hash set of that many bytes leaves the rest of the run enough.
@@ -80,7 +80,7 @@ func (b Budget) DuckDB(set int64) int64 {
 	if b.Limit == 0 {
 		return math.MaxInt64
 	}
-	return max((b.Limit-program-goWork-set)*2/3, leastDuckDB)
+	return max((b.Limit-program-goWork-set)*2/3, LeastDuckDB)
 }
 
 // Go returns the soft limit for Go's memory, the hash set's included.

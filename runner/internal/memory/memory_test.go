@@ -18,7 +18,7 @@ func TestLimitThatIsNamedIsJustEnough(t *testing.T) {
 			require.False(t, budget.Fits(set))
 		}
 	}
-	for _, wanted := range []int64{leastDuckDB + 1, 221_773_825} {
+	for _, wanted := range []int64{LeastDuckDB + 1, 221_773_825} {
 		budget := Budget{HasDuckDB: true}
 		budget.Limit = budget.Needs(MiB, wanted)
 		require.Equal(t, wanted, budget.DuckDB(MiB))

@@ -25,8 +25,8 @@ const (
 	leastThreads = 2
 	// tinyLoad is the most that is loaded under a limit that has no room for DuckDB's least memory.
 	tinyLoad = 8 * memory.MiB
-	// toIdle is enough between tasks, toScan to read one column, and toSpill to pass ordinary rows on to the disk.
-	toIdle, toScan, toSpill = 8 * memory.MiB, 24 * memory.MiB, 48 * memory.MiB
+	// toIdle is enough between tasks, and toScan to read one column.
+	toIdle, toScan = 8 * memory.MiB, 24 * memory.MiB
 	// copiesOfAValue is how often DuckDB holds a large value on its way to the file.
 	copiesOfAValue = 3
 	// versionBytes is what DuckDB holds for a row, and cannot put on disk, from a delete among the 2,048 around it until a checkpoint.

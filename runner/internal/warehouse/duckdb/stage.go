@@ -48,7 +48,7 @@ func (t *target) Stage(ctx context.Context, load warehouse.Load) error {
 	}
 	fill := func() error { return t.fill(ctx, create, load) }
 	if load.HashSet > toScan {
-		return explainJSON(t.sparingly(ctx, toSpill, fill), load)
+		return explainJSON(t.sparingly(ctx, memory.LeastDuckDB, fill), load)
 	}
 	return explainJSON(fill(), load)
 }
