@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/internal/plan"
 )
@@ -38,10 +39,8 @@ func runChild(run *api.SyncRun) metav1.ObjectMeta {
 // planConfigMap pins a run's plan, so that later edits do not change running work.
 func planConfigMap(run *api.SyncRun, todo work) (*corev1.ConfigMap, error) {
 	pinned := plan.ForRun(todo.pipeline, string(run.UID), run.Spec, todo.tasks)
-	pinned.RangesInPods = pinned.Destination.Snowflake != nil
-	if duckdb := pinned.Destination.DuckDB; duckdb != nil {
-		duckdb.Path = plan.PathInClaim(duckdb)
-	}
+	pinned.RangesInPods = destination.Of(pinned.Destination).RangesInPods
+	pinned.Destination = destination.ForPod(pinned.Destination)
 	text, err := json.Marshal(pinned)
 	return &corev1.ConfigMap{ObjectMeta: runChild(run), Immutable: new(true), Data: map[string]string{planFile: string(text)}}, err
 }

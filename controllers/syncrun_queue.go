@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/plan"
 )
 
@@ -92,8 +93,10 @@ func decideQueue(run *api.SyncRun, todo work, lack *plan.Problem, others []api.S
 		run.Status.Tasks = append(run.Status.Tasks, api.PinnedTask{Name: task.Name, UID: task.UID, Revision: task.Revision})
 	}
 	run.Status.Destination = ""
-	if todo.pipeline != nil && todo.pipeline.Spec.Destination.DuckDB != nil && run.Spec.Action != api.ActionList {
-		run.Status.Destination = todo.pipeline.Spec.Destination.DuckDB.ClaimName
+	if todo.pipeline != nil && run.Spec.Action != api.ActionList {
+		if file := destination.Of(todo.pipeline.Spec.Destination).File; file != nil {
+			run.Status.Destination = file.Claim
+		}
 	}
 
 	newer := plan.Superseder(run, others)

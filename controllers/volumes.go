@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/plan"
 )
 
@@ -46,26 +47,29 @@ func addVolumes(spec *corev1.PodSpec, run *api.SyncRun, todo work) {
 		input("notify-secret", "", secret(pipeline.Notify.SecretRef.Name))
 	}
 
-	snowflake := pipeline.Destination.Snowflake
-	if snowflake == nil {
+	traits := destination.Of(pipeline.Destination)
+	if traits.File != nil {
 		runner.WorkingDir = warehouseDir
 		mount(warehouseVolume, warehouseDir, false, corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pipeline.Destination.DuckDB.ClaimName},
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: traits.File.Claim},
 		})
-		return
 	}
-	input("destination-secret", "", secret(snowflake.SecretRef.Name))
+	if traits.Secret.Name != "" {
+		input("destination-secret", "", secret(traits.Secret.Name))
+	}
 	for i, name := range plan.UpstreamSecrets(todo.tasks) { // A Secret's name may be no volume's.
 		volume := fmt.Sprintf("upstream-secret-%d", i)
 		mount(volume, "/etc/viewsync/"+volume, true, secret(name))
 		runner.Args = append(runner.Args, "--upstream-secret", name+"=/etc/viewsync/"+volume)
 	}
-	mount("scratch", "/tmp", false, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(resource.MustParse(scratchSize))}})
-	runner.Env = []corev1.EnvVar{{Name: "HOME", Value: "/tmp"}} // The driver caches certificate checks there.
-	if snowflake.WorkloadIdentity {
+	if traits.NeedsScratch {
+		mount("scratch", "/tmp", false, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(resource.MustParse(scratchSize))}})
+		runner.Env = []corev1.EnvVar{{Name: "HOME", Value: "/tmp"}} // The driver caches certificate checks there.
+	}
+	if traits.TokenAudience != "" {
 		// With this audience the token is no credential for the Kubernetes API.
 		input("identity-token", "/token", corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
-			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: "snowflakecomputing.com", Path: "token"}},
+			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: traits.TokenAudience, Path: "token"}},
 		}}})
 	}
 }

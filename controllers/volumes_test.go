@@ -1,7 +1,9 @@
 package controllers
 
 import (
+	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -31,4 +33,49 @@ func TestAPodMountsUpstreamSecretsAndNoMissingSource(t *testing.T) {
 	}
 	require.Equal(t, map[string]string{"destination-secret": "own", "upstream-secret-0": "eu.loader"}, secrets)
 	require.Contains(t, pod.Containers[0].Args, "eu.loader=/etc/viewsync/upstream-secret-0")
+}
+
+func TestWhatARunGetsForEachDestination(t *testing.T) {
+	for name, tc := range map[string]struct {
+		destination          api.Destination
+		volumes              []string
+		secret, takesTurnsOn string
+		rangesInPods         bool
+	}{
+		"DuckDB": {
+			destination: api.Destination{DuckDB: &api.DuckDB{Path: "w.duckdb", ClaimName: "disk"}},
+			volumes:     []string{"plan", "warehouse"}, takesTurnsOn: "disk",
+		},
+		"Snowflake": {
+			destination: api.Destination{Snowflake: &api.Snowflake{SecretRef: api.SecretRef{Name: "account"}}},
+			volumes:     []string{"plan", "destination-secret", "scratch"}, secret: "account", rangesInPods: true,
+		},
+		"PostgreSQL": {
+			destination: api.Destination{Postgres: &api.Postgres{SecretRef: api.SecretKeyRef{Name: "analytics", Key: "uri"}}},
+			volumes:     []string{"plan", "destination-secret"}, secret: "analytics", rangesInPods: true,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run, todo := &api.SyncRun{}, work{pipeline: &api.Pipeline{Spec: api.PipelineSpec{Destination: tc.destination}}}
+			var volumes []string
+			var secret string
+			for _, volume := range podSpec(run, todo, "").Volumes {
+				volumes = append(volumes, volume.Name)
+				if volume.Secret != nil {
+					secret = volume.Secret.SecretName
+				}
+			}
+			require.Equal(t, tc.volumes, volumes)
+			require.Equal(t, tc.secret, secret)
+
+			configMap, err := planConfigMap(run, todo)
+			require.NoError(t, err)
+			var pinned api.Plan
+			require.NoError(t, json.Unmarshal([]byte(configMap.Data[planFile]), &pinned))
+			require.Equal(t, api.Plan{Destination: tc.destination, RangesInPods: tc.rangesInPods}, pinned)
+
+			decideQueue(run, todo, nil, nil, time.Now())
+			require.Equal(t, tc.takesTurnsOn, run.Status.Destination)
+		})
+	}
 }

@@ -7,13 +7,14 @@ import (
 )
 
 // Dialect is a kind of warehouse.
-// +kubebuilder:validation:Enum=duckdb;snowflake
+// +kubebuilder:validation:Enum=duckdb;snowflake;postgres
 type Dialect string
 
 // The kinds of warehouse.
 const (
 	DialectDuckDB    Dialect = "duckdb"
 	DialectSnowflake Dialect = "snowflake"
+	DialectPostgres  Dialect = "postgres"
 )
 
 // Reference names a table or view that is in the warehouse already, for models to read. Nothing is ever written to it.

@@ -10,7 +10,7 @@ const (
 
 // Partitions split a whole read into ranges that are read side by side.
 type Partitions struct {
-	// count is how many ranges to read at once: pods for Snowflake in a cluster,
+	// count is how many ranges to read at once: pods for Snowflake and PostgreSQL in a cluster,
 	// and otherwise connections of one process. 1 turns a default off.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=32

@@ -153,7 +153,7 @@ type SecretKeyRef struct {
 	Name string `json:"name"`
 
 	// key is the key that holds the connection string, such as
-	// postgres://reader:password@db.example.com:5432/shop, or one for MySQL, MariaDB, SQL Server or Oracle.
+	// postgres://reader:password@db.example.com:5432/shop. A source may also be MySQL, MariaDB, SQL Server or Oracle.
 	// +kubebuilder:default=url
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
@@ -172,7 +172,7 @@ const (
 )
 
 // Destination is the warehouse that a Pipeline loads.
-// +kubebuilder:validation:XValidation:rule="has(self.duckdb) != has(self.snowflake)",message="set duckdb or snowflake, and not both"
+// +kubebuilder:validation:XValidation:rule="[has(self.duckdb), has(self.snowflake), has(self.postgres)].exists_one(isSet, isSet)",message="set duckdb or snowflake or postgres, and only one of them"
 type Destination struct {
 	// schema is where tables land. It is created if it is missing.
 	Schema Identifier `json:"schema"`
@@ -195,6 +195,17 @@ type Destination struct {
 	// snowflake is the Snowflake database to load. Schema, table and column names land there in upper case.
 	// +optional
 	Snowflake *Snowflake `json:"snowflake,omitempty"`
+
+	// postgres is the PostgreSQL database to load, of version 14 or later.
+	// +optional
+	Postgres *Postgres `json:"postgres,omitempty"`
+}
+
+// Postgres is one database of a PostgreSQL server.
+type Postgres struct {
+	// secretRef names a Secret in the Pipeline's namespace that holds the connection string of the database,
+	// which has to exist. Its keys username, password, ca.crt, tls.crt and tls.key apply if present.
+	SecretRef SecretKeyRef `json:"secretRef"`
 }
 
 // Snowflake is one database of a Snowflake account. As in SQL, a name here

@@ -23,6 +23,17 @@ type Plan struct {
 	Notify *Notify    `json:"notify,omitempty"`
 	// Discover is set in place of Tasks if the action is List.
 	Discover []Discover `json:"discover,omitempty"`
+	// Subset is set by `viewsync run`, and never in a cluster.
+	Subset *Subset `json:"subset,omitempty"`
+}
+
+// Subset says which Pipelines a run outside a cluster was given. The warehouse may hold the tables of others.
+// +kubebuilder:object:generate=false
+type Subset struct {
+	// Pipelines are the names of those in the plan's namespace.
+	Pipelines []string `json:"pipelines"`
+	// MaxShrinkPercent is the running Pipeline's default. It guards a model that lost an upstream whose Pipeline is not among them.
+	MaxShrinkPercent int32 `json:"maxShrinkPercent"`
 }
 
 // TaskPlan is one task with every default applied.
@@ -96,8 +107,10 @@ type Upstream struct {
 	// Location has no Table for a reference.
 	Location  `json:",inline"`
 	Reference *ReferencePlan `json:"reference,omitempty"`
-	// Secret is the Snowflake Secret of its Pipeline, if that is not the model's own.
+	// Secret is the destination's Secret in its Pipeline, if that is not the model's own.
 	Secret string `json:"secret,omitempty"`
+	// SecretKey is the key of Secret that holds a PostgreSQL connection string.
+	SecretKey string `json:"secretKey,omitempty"`
 }
 
 // Location is where a task's table and its state are, as its Pipeline has them.

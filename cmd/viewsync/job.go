@@ -68,7 +68,7 @@ func newJobCommand() *cobra.Command {
 	command.Flags().StringVar(&planFile, "plan", "", "the plan, as JSON")
 	command.Flags().StringVar(&sourceDir, "source-secret", "", "the folder where the source's Secret is mounted")
 	command.Flags().StringVar(&destinationDir, "destination-secret", "", "the folder where the destination's Secret is mounted")
-	command.Flags().StringToStringVar(&upstreamDirs, "upstream-secret", nil, "NAME=FOLDER, for the Snowflake Secret of an upstream's Pipeline (repeatable)")
+	command.Flags().StringToStringVar(&upstreamDirs, "upstream-secret", nil, "NAME=FOLDER, for the destination's Secret of an upstream's Pipeline (repeatable)")
 	command.Flags().StringVar(&notifyDir, "notify-secret", "", "the folder where the webhook's Secret is mounted")
 	command.Flags().StringVar(&secrets.IdentityTokenFile, "identity-token", "", "the projected service account token")
 	command.Flags().StringVar(&reportFile, "report", "", "where the termination message goes")

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/manifest"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/internal/plan"
@@ -56,7 +57,7 @@ func planLocally(ctx context.Context, set *manifest.Set, request api.SyncRunSpec
 		if err != nil {
 			local.problemf("%v", err)
 		}
-		local.stages = append(local.stages, stage{tasks, secrets})
+		local.stages = append(local.stages, stage{tasks, secrets, plan.SubsetOf(tasks[0].Pipeline, set.Pipelines)})
 	}
 
 	var known []string
@@ -192,8 +193,8 @@ func findSecrets(set *manifest.Set, pipeline *api.Pipeline, withSource bool, ide
 	if withSource {
 		secrets.Source, sourceErr = findSecret(set, pipeline, pipeline.Spec.Source.SecretRef.Name)
 	}
-	if snowflake := pipeline.Spec.Destination.Snowflake; snowflake != nil {
-		secrets.Destination, destinationErr = findSecret(set, pipeline, snowflake.SecretRef.Name)
+	if name := destination.Of(pipeline.Spec.Destination).Secret.Name; name != "" {
+		secrets.Destination, destinationErr = findSecret(set, pipeline, name)
 	}
 	if notify := pipeline.Spec.Notify; notify != nil {
 		secrets.Notify, _ = set.Secret(pipeline.Namespace, notify.SecretRef.Name) // Without it the run warns, and goes on.

@@ -38,9 +38,7 @@ func newQueryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			chosen, err := choosePipeline(set.Pipelines, pipeline, func(each api.Pipeline) any {
-				return []any{each.Spec.Destination.DuckDB, each.Spec.Destination.Snowflake}
-			})
+			chosen, err := choosePipeline(set.Pipelines, pipeline, connectionOf)
 			if err != nil {
 				return err
 			}
@@ -59,6 +57,13 @@ func newQueryCommand() *cobra.Command {
 	command.Flags().StringVar(&pipeline, "pipeline", "", "which Pipeline, if the files hold several with different destinations")
 	command.Flags().StringVarP(&output, "output", "o", "table", "table, csv, or json for one line per row")
 	return command
+}
+
+// connectionOf returns a Pipeline's destination without the settings that only say where in it tables land.
+func connectionOf(pipeline api.Pipeline) any {
+	connection := pipeline.Spec.Destination
+	connection.Schema, connection.WorkSchema, connection.Naming = "", "", ""
+	return connection
 }
 
 type sink interface {

@@ -16,12 +16,15 @@ import (
 type stage struct {
 	tasks   []plan.Task
 	secrets runner.Secrets
+	subset  *api.Subset
 }
 
 // runnable leaves out the tasks that are held back.
 func (s stage) runnable(request api.SyncRunSpec) api.Plan {
 	tasks := slices.DeleteFunc(slices.Clone(s.tasks), func(task plan.Task) bool { return task.Problem != nil })
-	return plan.ForRun(s.tasks[0].Pipeline, string(uuid.NewUUID()), request, tasks)
+	runnable := plan.ForRun(s.tasks[0].Pipeline, string(uuid.NewUUID()), request, tasks)
+	runnable.Subset = s.subset
+	return runnable
 }
 
 // runStages holds back what is built from a task that failed in an earlier run. Within one, the runner does.

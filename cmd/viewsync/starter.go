@@ -105,6 +105,7 @@ spec:
     schema: %[4]s
     duckdb: {path: warehouse.duckdb, claimName: %[1]s-warehouse}
     # snowflake: {secretRef: {name: snowflake}, database: RAW, warehouse: LOADING, role: LOADER}
+    # postgres: {secretRef: {name: analytics}}
   schedule: "0 * * * *"
 `
 

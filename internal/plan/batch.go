@@ -78,7 +78,7 @@ func (b *batcher) waits(task Task, home int) bool {
 // gathers reports whether a model would only queue behind packs that are older than its upstreams' syncs.
 // It then waits for the models that those will bring on, and shares their pod. Later runs do not count, or it might starve.
 func (b *batcher) gathers(task Task) bool {
-	return len(task.Upstreams) > 0 && task.Pipeline.Spec.Destination.DuckDB != nil && slices.ContainsFunc(b.runs, func(run api.SyncRun) bool {
+	return len(task.Upstreams) > 0 && task.destination().TakesTurns && slices.ContainsFunc(b.runs, func(run api.SyncRun) bool {
 		return inLine(&run) && Automatic(&run) && run.Spec.Action.Loads() &&
 			!slices.ContainsFunc(task.Upstreams, func(upstream *Task) bool { return !run.CreationTimestamp.Before(upstream.Status.LastSyncRunTime) })
 	})

@@ -19,6 +19,7 @@ func TestModelProblems(t *testing.T) {
 		"sql: x, materialize: true":                                          "only a union or a select",
 		"sql: x, refresh: Auto":                                              "only a union or a select",
 		"sql: x, dialect: snowflake":                                         "it has dialect snowflake, and the destination is duckdb",
+		"sql: x, dialect: postgres":                                          "it has dialect postgres, and the destination is duckdb",
 		"sql: x, schema: _viewsync":                                          "is the work schema",
 		`sql: '{{ var "regon" }}'`:                                           `var "regon" is not set (did you mean "region"?)`,
 		`sql: '{{ ref v }}'`:                                                 "write an upstream as",
@@ -78,6 +79,7 @@ func TestReferenceNames(t *testing.T) {
 		}
 	}
 	require.Contains(t, tasksOf(t, "references: [{name: r, table: d.s.t}]")[1].Health().Message, "a DuckDB file has only one")
+	require.Contains(t, tasksOf(t, inPostgres+"references: [{name: r, table: d.s.t}]")[1].Health().Message, "a PostgreSQL connection has only one")
 }
 
 func TestAReferenceTakesNothingFromASync(t *testing.T) {

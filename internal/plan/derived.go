@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/names"
 )
 
@@ -106,7 +107,7 @@ func derivedPlan(pipeline *api.Pipeline, viewTask *api.ViewTask) (api.TaskPlan, 
 		task.Model.Vars, err = usedVars(spec.SQL, pipeline.Spec.Vars)
 		err = cmp.Or(err, workSchemaError(pipeline, task.Target))
 	}
-	if err = cmp.Or(definitionError(spec, dialectOf(pipeline)), err); err != nil {
+	if err = cmp.Or(definitionError(spec, destination.Of(pipeline.Spec.Destination).Dialect), err); err != nil {
 		return task, problemf(api.ReasonInvalidSpec, "%s: %v", title(viewTask), err)
 	}
 	return task, nil
@@ -118,13 +119,6 @@ func title(task *api.ViewTask) string {
 		return "reference " + task.Spec.Name
 	}
 	return "model " + task.Spec.Name
-}
-
-func dialectOf(pipeline *api.Pipeline) api.Dialect {
-	if pipeline.Spec.Destination.Snowflake != nil {
-		return api.DialectSnowflake
-	}
-	return api.DialectDuckDB
 }
 
 // syncSettings lists what is set in an entry that only a sync could use.

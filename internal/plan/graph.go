@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -105,41 +104,29 @@ func (c catalog) connect(model *Task) (problem *Problem) {
 
 func (t Task) asUpstreamOf(model *Task) api.Upstream {
 	upstream := api.Upstream{Task: t.Name, Pipeline: t.Pipeline.Name, Name: t.ShortName(), Location: t.location(), Reference: t.Plan.Reference}
-	own, models := t.Pipeline.Spec.Destination.Snowflake, model.Pipeline.Spec.Destination.Snowflake
-	if own != nil && models != nil && own.SecretRef != models.SecretRef {
-		upstream.Secret = own.SecretRef.Name
+	if secret := t.destination().Secret; t.identity.Warehouse == model.identity.Warehouse && secret != model.destination().Secret {
+		upstream.Secret, upstream.SecretKey = secret.Name, secret.Key
 	}
 	return upstream
 }
 
 func (t Task) location() api.Location {
-	location := api.Location{Database: databaseOf(t.Pipeline), WorkSchema: names.Bare(string(t.Pipeline.Spec.Destination.WorkSchema))}
+	location := api.Location{Database: t.destination().Database, WorkSchema: names.Bare(string(t.Pipeline.Spec.Destination.WorkSchema))}
 	if KindOf(t.ViewTask) != KindReference {
 		location.Table = t.Plan.Target
 	}
 	return location
 }
 
-// warehouseOf is equal for two destinations whose tables one query may read. Only the runner can tell Snowflake accounts apart.
-func warehouseOf(pipeline *api.Pipeline, inCluster bool) string {
-	switch duckdb := pipeline.Spec.Destination.DuckDB; {
-	case duckdb == nil:
-		return "Snowflake"
-	case inCluster:
-		return "the DuckDB file " + PathInClaim(duckdb) + " of claim " + duckdb.ClaimName
-	default:
-		return "the DuckDB file " + path.Clean(duckdb.Path)
-	}
-}
-
 func reachProblem(model, upstream *Task) *Problem {
-	if upstream.warehouse != model.warehouse {
+	if upstream.identity.Warehouse != model.identity.Warehouse {
 		return problemf(api.ReasonUpstreamUnreachable, "upstream %s is in %s, out of reach from %s: give both Pipelines one destination, or name another upstream",
-			upstream.FullName(), upstream.warehouse, model.warehouse)
+			upstream.FullName(), upstream.identity.Warehouse, model.identity.Warehouse)
 	}
-	if only := upstream.Spec.Dialect; KindOf(upstream.ViewTask) == KindReference && only != "" && only != dialectOf(model.Pipeline) {
+	dialect := model.destination().Dialect
+	if only := upstream.Spec.Dialect; KindOf(upstream.ViewTask) == KindReference && only != "" && only != dialect {
 		return problemf(api.ReasonInvalidSpec, "upstream %s has dialect %s, and the destination is %s: name another upstream, or change its dialect",
-			upstream.FullName(), only, dialectOf(model.Pipeline))
+			upstream.FullName(), only, dialect)
 	}
 	return nil
 }
@@ -148,7 +135,7 @@ func reachProblem(model, upstream *Task) *Problem {
 func (c catalog) tableProblem(model *Task) *Problem {
 	table := folded(model.Plan.Target)
 	for _, other := range c {
-		if other.Pipeline == model.Pipeline || KindOf(other.ViewTask) == KindReference || !sameDatabase(model, other) {
+		if other.Pipeline == model.Pipeline || KindOf(other.ViewTask) == KindReference || other.identity != model.identity {
 			continue
 		}
 		if folded(other.Plan.Target) == table || other.Plan.History != nil && folded(other.Plan.Target.History()) == table {
@@ -156,14 +143,6 @@ func (c catalog) tableProblem(model *Task) *Problem {
 		}
 	}
 	return nil
-}
-
-func sameDatabase(a, b *Task) bool {
-	one, other := a.Pipeline.Spec.Destination.Snowflake, b.Pipeline.Spec.Destination.Snowflake
-	if one == nil || other == nil {
-		return a.warehouse == b.warehouse
-	}
-	return one.SecretRef == other.SecretRef && names.Fold(names.Bare(string(one.Database))) == names.Fold(names.Bare(string(other.Database)))
 }
 
 func refuseCycles(models catalog) {

@@ -17,6 +17,8 @@ import (
 
 const inSnowflake = "destination: {duckdb: null, snowflake: {secretRef: {name: loader}, database: RAW, warehouse: W}}, "
 
+const inPostgres = "destination: {duckdb: null, postgres: {secretRef: {name: analytics}}}, "
+
 // specs are Pipelines by name, each as for pipelineOf but with no view of its own.
 type specs map[string]string
 
@@ -113,9 +115,12 @@ func TestGraphProblems(t *testing.T) {
 		"UpstreamUnreachable model m: upstream a/orders is in the DuckDB file x of claim c": {"a": "destination: {duckdb: {path: x}}, " + orders, "p": reads},
 		"is in the DuckDB file w.duckdb of claim d":                                         {"a": "destination: {duckdb: {claimName: d}}, " + orders, "p": reads},
 		"is in Snowflake, out of reach":                                                     {"a": inSnowflake + orders, "p": reads},
+		"is in PostgreSQL, out of reach from Snowflake":                                     {"a": inPostgres + orders, "p": inSnowflake + reads},
+		"of claim c, out of reach from PostgreSQL":                                          {"a": orders, "p": inPostgres + reads},
 		"upstream a/orders has dialect snowflake":                                           {"a": "references: [{name: orders, table: t, dialect: snowflake}]", "p": reads},
 
 		"TargetConflict model m: wh.m is written by a/M too": {"a": "views: [{name: orders}, {name: M}]", "p": reads},
+		"model m: wh.m is written by a/m too":                {"a": inPostgres + "views: [{name: orders}, {name: m}]", "p": inPostgres + reads},
 		"wh.m_history is written by a/m too":                 {"a": "views: [{name: m, history: {}}]", "p": "models: [{name: m_history, sql: select 1}]"},
 		"2 entries would land in wh.m (m, model m)":          {"p": "views: [{name: m}], models: [{name: m, sql: select 1}]"},
 		"this has p/a, p/b: select from a materialized":      {"p": `views: [{name: a}, {name: b}], models: [{name: m, select: {from: ["*"]}, materialize: true}]`},
@@ -137,6 +142,9 @@ func TestWhatIsNoConflict(t *testing.T) {
 		"b": "destination: {duckdb: {path: other.duckdb}}, models: [{name: m, sql: select 1}]",
 		"c": inSnowflake + "models: [{name: m, sql: select 1}]",
 		"d": strings.Replace(inSnowflake, "RAW", "MARTS", 1) + "models: [{name: m, union: {from: [c/m]}}]",
+		"e": inPostgres + "models: [{name: m, sql: select 1, dialect: postgres}]",
+		"f": strings.Replace(inPostgres, "analytics", "marts", 1) + "models: [{name: m, sql: select 1}]",
+		"g": strings.Replace(inPostgres, "analytics", "analytics, key: marts", 1) + "models: [{name: m, sql: select 1}]",
 	}) {
 		require.Nil(t, task.Problem, task.Name)
 	}
@@ -150,6 +158,31 @@ func TestAnUpstreamCarriesAnotherSecret(t *testing.T) {
 	}), "p-m").Plan.Model
 	require.Empty(t, model.Upstreams[0].Secret)
 	require.Equal(t, "other EU", fmt.Sprint(model.Upstreams[1].Secret, " ", model.Upstreams[1].Database))
+}
+
+func TestAnUpstreamInPostgresCarriesItsSecretAndKey(t *testing.T) {
+	for secretRef, want := range map[string]api.SecretKeyRef{
+		"analytics":           {},
+		"analytics, key: url": {},
+		"analytics, key: eu":  {Name: "analytics", Key: "eu"},
+		"other":               {Name: "other", Key: "url"},
+	} {
+		model := taskIn(t, graphOf(t, specs{
+			"a": strings.Replace(inPostgres, "analytics", secretRef, 1) + "views: [{name: x}]",
+			"p": inPostgres + "models: [{name: m, union: {from: [x]}}]",
+		}), "p-m")
+		require.Nil(t, model.Problem, secretRef)
+		upstream := model.Plan.Model.Upstreams[0]
+		require.Equal(t, want, api.SecretKeyRef{Name: upstream.Secret, Key: upstream.SecretKey}, secretRef)
+		require.Empty(t, upstream.Database)
+	}
+}
+
+func TestASubsetHasThePipelinesOfOneNamespace(t *testing.T) {
+	given := []api.Pipeline{*pipelineOf(t, ""), *pipelineOf(t, "defaults: {maxShrinkPercent: 0}"), *pipelineOf(t, "")}
+	given[1].Name, given[2].Name, given[2].Namespace = "strict", "far", "elsewhere"
+	require.Equal(t, &api.Subset{Pipelines: []string{"shop", "strict"}, MaxShrinkPercent: 50}, plan.SubsetOf(&given[0], given))
+	require.Equal(t, &api.Subset{Pipelines: []string{"shop", "strict"}, MaxShrinkPercent: 0}, plan.SubsetOf(&given[1], given))
 }
 
 func TestUpstreamsCountInARevisionAndConsumersDoNot(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 )
 
 // Listed reports whether a Pipeline knows what its discover patterns match, if it has any.
@@ -38,7 +39,7 @@ func (g Graph) awaitMissing(pipelines []api.Pipeline, viewTasks []api.ViewTask) 
 		pipeline := &pipelines[i]
 		lack := Missing(pipeline, slices.DeleteFunc(slices.Clone(viewTasks), func(task api.ViewTask) bool { return task.Spec.Pipeline != pipeline.Name }))
 		for _, model := range models {
-			if lack != "" && model.warehouse == warehouseOf(pipeline, true) && model.gathersFrom(pipeline.Name) {
+			if lack != "" && model.identity.Warehouse == destination.Of(pipeline.Spec.Destination).Identity(true).Warehouse && model.gathersFrom(pipeline.Name) {
 				model.refuse(problemf(api.ReasonUpstreamNotFound, "Pipeline %q may have upstreams for it, and %s: "+
 					"see to that Pipeline, or put pipeline/ before the pattern", pipeline.Name, lack))
 			}

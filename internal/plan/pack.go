@@ -40,7 +40,7 @@ func (t Task) expected() time.Duration {
 
 // alone reports whether the task would hold up the others of a pack, or might take them down.
 func (t Task) alone() bool {
-	if t.Plan.Partitions.Count > 1 && t.Pipeline.Spec.Destination.Snowflake != nil { // A range that fails stops its whole run.
+	if t.Plan.Partitions.Count > 1 && t.destination().RangesInPods { // A range that fails stops its whole run.
 		return true
 	}
 	last := t.Status.LastAttempt
@@ -85,7 +85,7 @@ func packTime(pipeline *api.Pipeline) time.Duration {
 
 // fairShare is the work at which a pack is full, such that the packs of these tasks fill the places that are free, and end together.
 func fairShare(due []Task, runs []api.SyncRun) time.Duration {
-	if len(due) == 0 || due[0].Pipeline.Spec.Destination.Snowflake == nil { // Runs into DuckDB take turns.
+	if len(due) == 0 || due[0].destination().TakesTurns {
 		return maxPackTime
 	}
 	pipeline := due[0].Pipeline

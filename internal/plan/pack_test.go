@@ -52,11 +52,13 @@ func TestPacksAreBoundedAndSpread(t *testing.T) {
 		"with no history":            {"", 50, 0, 0, []int{24, 24, 2}},
 		"DuckDB is not spread":       {"runner: {maxConcurrentRuns: 4}, ", 40, 0, 2 * time.Second, []int{40}},
 		"Snowflake is":               {four, 40, 0, 2 * time.Second, []int{10, 10, 10, 10}},
+		"and PostgreSQL":             {inPostgres + "runner: {maxConcurrentRuns: 4}, ", 40, 0, 2 * time.Second, []int{10, 10, 10, 10}},
 		"over the places left":       {four, 40, 2, 2 * time.Second, []int{20, 20}},
 		"with no place left":         {four, 40, 5, 2 * time.Second, []int{40}},
 		"in even rounds":             {four, 64, 0, 10 * time.Second, []int{8, 8, 8, 8, 8, 8, 8, 8}},
 		"too little for a second":    {four, 40, 0, 300 * time.Millisecond, []int{40}},
 		"ranges in pods":             {four + "defaults: {partitions: {count: 2}}, ", 3, 0, time.Second, []int{1, 1, 1}},
+		"ranges into PostgreSQL":     {inPostgres + "defaults: {partitions: {count: 2}}, ", 3, 0, time.Second, []int{1, 1, 1}},
 		"ranges in one process":      {"defaults: {partitions: {count: 2}}, ", 3, 0, time.Second, []int{3}},
 		"together, whatever it cost": {"publish: Together, " + four, 150, 0, time.Hour, []int{150}},
 	} {

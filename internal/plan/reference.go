@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/names"
 )
 
@@ -17,16 +18,16 @@ var (
 
 // referencePlan splits the name before it fills in vars, so that a value is only ever text.
 func referencePlan(pipeline *api.Pipeline, spec api.ViewTaskSpec) (*api.ReferencePlan, error) {
-	parts, destination := splitAtDots(spec.Table), pipeline.Spec.Destination
+	parts, traits := splitAtDots(spec.Table), destination.Of(pipeline.Spec.Destination)
 	switch {
 	case strings.Count(spec.Table, `"`)%2 == 1:
 		return nil, fmt.Errorf("table %q has a quote that is not closed: close it", spec.Table)
 	case len(parts) > 3:
 		return nil, fmt.Errorf("table %q has %d parts: write it as schema.table, with double quotes around a part that holds a dot", spec.Table, len(parts))
-	case len(parts) == 3 && destination.Snowflake == nil:
-		return nil, fmt.Errorf("table %q names a database, and a DuckDB file has only one: write it as schema.table", spec.Table)
+	case len(parts) == 3 && !traits.HasDatabases:
+		return nil, fmt.Errorf("table %q names a database, and %s has only one: write it as schema.table", spec.Table, traits.Noun)
 	}
-	reference := &api.ReferencePlan{Database: databaseOf(pipeline), Schema: cmp.Or(spec.Schema, pipeline.Spec.Defaults.Schema, destination.Schema)}
+	reference := &api.ReferencePlan{Database: traits.Database, Schema: cmp.Or(spec.Schema, pipeline.Spec.Defaults.Schema, pipeline.Spec.Destination.Schema)}
 	for i, typed := range parts {
 		part, err := fillPart(typed, pipeline.Spec.Vars)
 		switch fromEnd := len(parts) - 1 - i; {
@@ -82,11 +83,4 @@ func fillPart(typed string, vars map[string]string) (part string, err error) {
 		part = names.Quote(part)
 	}
 	return part, err
-}
-
-func databaseOf(pipeline *api.Pipeline) api.Identifier {
-	if snowflake := pipeline.Spec.Destination.Snowflake; snowflake != nil {
-		return snowflake.Database
-	}
-	return ""
 }

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/utils/ptr"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/names"
 )
 
@@ -46,10 +45,12 @@ type Task struct {
 	schedule          Schedule
 	pipelineSuspended bool
 	planBytes         int
-	warehouse         string
+	identity          destination.Identity
 	// depth is the length of the longest chain of upstreams.
 	depth int
 }
+
+func (t Task) destination() destination.Traits { return destination.Of(t.Pipeline.Spec.Destination) }
 
 // Resolve applies a Pipeline's defaults to its tasks, links its models to upstreams among them, and finds their problems.
 func Resolve(pipeline *api.Pipeline, viewTasks []api.ViewTask) []Task {
@@ -71,11 +72,12 @@ func pointersTo[T any](items []T) []*T {
 
 func resolveOwn(pipeline *api.Pipeline, viewTasks []*api.ViewTask, inCluster bool) []Task {
 	tasks := make([]Task, len(viewTasks))
+	traits := destination.Of(pipeline.Spec.Destination)
 	for i := range viewTasks {
 		tasks[i] = resolve(pipeline, viewTasks[i])
-		tasks[i].warehouse = warehouseOf(pipeline, inCluster)
+		tasks[i].identity = traits.Identity(inCluster)
 		if inCluster {
-			tasks[i].Problem = cmp.Or(tasks[i].Problem, volumeProblem(pipeline.Spec.Destination.DuckDB), resourceProblem(tasks[i].Resources))
+			tasks[i].Problem = cmp.Or(tasks[i].Problem, volumeProblem(traits), resourceProblem(tasks[i].Resources))
 		}
 	}
 	markTargetConflicts(tasks)
@@ -162,22 +164,9 @@ func relationsOf(tasks []Task, some []int) string {
 	return names.List(relations)
 }
 
-func volumeProblem(duckdb *api.DuckDB) *Problem {
-	if duckdb == nil {
-		return nil
-	}
-	if duckdb.ClaimName == "" {
-		return problemf(api.ReasonInvalidSpec,
-			"the DuckDB file would vanish with its pod: set destination.duckdb.claimName to a PersistentVolumeClaim")
-	}
-	if inClaim := PathInClaim(duckdb); inClaim == ".." || strings.HasPrefix(inClaim, "../") {
-		return problemf(api.ReasonInvalidSpec,
-			"destination.duckdb.path %q leads out of the claim: write it as a path inside the claim", duckdb.Path)
+func volumeProblem(traits destination.Traits) *Problem {
+	if err := traits.CheckForPods(); err != nil {
+		return problemf(api.ReasonInvalidSpec, "%v", err)
 	}
 	return nil
-}
-
-// PathInClaim returns the DuckDB file's path from the root of its claim.
-func PathInClaim(duckdb *api.DuckDB) string {
-	return path.Clean(strings.TrimLeft(duckdb.Path, "/"))
 }

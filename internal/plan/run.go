@@ -34,7 +34,18 @@ func ForRun(pipeline *api.Pipeline, runID string, spec api.SyncRunSpec, tasks []
 	return plan
 }
 
-// UpstreamSecrets names, once each, the other Pipelines' Snowflake Secrets that the runner needs for these tasks.
+// SubsetOf returns what a run of one Pipeline needs to know of the Pipelines that the command line was given.
+func SubsetOf(pipeline *api.Pipeline, given []api.Pipeline) *api.Subset {
+	subset := &api.Subset{MaxShrinkPercent: ptr.Deref(pipeline.Spec.Defaults.MaxShrinkPercent, defaultMaxShrinkPercent)}
+	for i := range given {
+		if given[i].Namespace == pipeline.Namespace {
+			subset.Pipelines = append(subset.Pipelines, given[i].Name)
+		}
+	}
+	return subset
+}
+
+// UpstreamSecrets names, once each, the Secrets of other Pipelines' destinations that the runner needs for these tasks.
 func UpstreamSecrets(tasks []Task) (secrets []string) {
 	for _, task := range tasks {
 		for _, upstream := range ptr.Deref(task.Plan.Model, api.ModelPlan{}).Upstreams {

@@ -53,6 +53,7 @@ func TestNamesReachReferences(t *testing.T) {
 		{"Pipeline/prod-shop", "spec.source.secretRef.name", "Secret", `prod-db-\w{10}`},
 		{"Pipeline/prod-shop", "spec.notify.secretRef.name", "Secret", `prod-webhook-\w{10}`},
 		{"Pipeline/prod-cloud", "spec.destination.snowflake.secretRef.name", "Secret", `prod-account-\w{10}`},
+		{"Pipeline/prod-analytics", "spec.destination.postgres.secretRef.name", "Secret", `prod-db-\w{10}`},
 		{"Pipeline/prod-shop", "spec.destination.duckdb.claimName", "PersistentVolumeClaim", "prod-warehouse"},
 		{"Pipeline/prod-shop", "spec.runner.serviceAccountName", "ServiceAccount", "prod-loader"},
 		{"ViewTask/prod-refunds", "spec.pipeline", "Pipeline", "prod-shop"},

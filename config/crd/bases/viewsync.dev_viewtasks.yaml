@@ -236,6 +236,7 @@ spec:
                 enum:
                 - duckdb
                 - snowflake
+                - postgres
                 type: string
               exclude:
                 description: |-
@@ -385,7 +386,7 @@ spec:
                     type: string
                   count:
                     description: |-
-                      count is how many ranges to read at once: pods for Snowflake in a cluster,
+                      count is how many ranges to read at once: pods for Snowflake and PostgreSQL in a cluster,
                       and otherwise connections of one process. 1 turns a default off.
                     format: int32
                     maximum: 32

@@ -5,6 +5,7 @@ nameReference:
     fieldSpecs:
       - {group: viewsync.dev, kind: Pipeline, path: spec/source/secretRef/name}
       - {group: viewsync.dev, kind: Pipeline, path: spec/destination/snowflake/secretRef/name}
+      - {group: viewsync.dev, kind: Pipeline, path: spec/destination/postgres/secretRef/name}
       - {group: viewsync.dev, kind: Pipeline, path: spec/notify/secretRef/name}
   - kind: PersistentVolumeClaim
     version: v1

@@ -303,7 +303,7 @@ spec:
                         type: string
                       count:
                         description: |-
-                          count is how many ranges to read at once: pods for Snowflake in a cluster,
+                          count is how many ranges to read at once: pods for Snowflake and PostgreSQL in a cluster,
                           and otherwise connections of one process. 1 turns a default off.
                         format: int32
                         maximum: 32
@@ -469,6 +469,34 @@ spec:
                     - Source
                     - SnakeCase
                     type: string
+                  postgres:
+                    description: postgres is the PostgreSQL database to load, of version
+                      14 or later.
+                    properties:
+                      secretRef:
+                        description: |-
+                          secretRef names a Secret in the Pipeline's namespace that holds the connection string of the database,
+                          which has to exist. Its keys username, password, ca.crt, tls.crt and tls.key apply if present.
+                        properties:
+                          key:
+                            default: url
+                            description: |-
+                              key is the key that holds the connection string, such as
+                              postgres://reader:password@db.example.com:5432/shop. A source may also be MySQL, MariaDB, SQL Server or Oracle.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: name is the Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
                   schema:
                     description: schema is where tables land. It is created if it
                       is missing.
@@ -536,8 +564,9 @@ spec:
                 - schema
                 type: object
                 x-kubernetes-validations:
-                - message: set duckdb or snowflake, and not both
-                  rule: has(self.duckdb) != has(self.snowflake)
+                - message: set duckdb or snowflake or postgres, and only one of them
+                  rule: '[has(self.duckdb), has(self.snowflake), has(self.postgres)].exists_one(isSet,
+                    isSet)'
               discover:
                 description: |-
                   discover syncs whatever the source lists that fits a pattern, with the settings in
@@ -607,6 +636,7 @@ spec:
                       enum:
                       - duckdb
                       - snowflake
+                      - postgres
                       type: string
                     labels:
                       additionalProperties:
@@ -1051,6 +1081,7 @@ spec:
                       enum:
                       - duckdb
                       - snowflake
+                      - postgres
                       type: string
                     labels:
                       additionalProperties:
@@ -1503,7 +1534,7 @@ spec:
                         default: url
                         description: |-
                           key is the key that holds the connection string, such as
-                          postgres://reader:password@db.example.com:5432/shop, or one for MySQL, MariaDB, SQL Server or Oracle.
+                          postgres://reader:password@db.example.com:5432/shop. A source may also be MySQL, MariaDB, SQL Server or Oracle.
                         maxLength: 253
                         pattern: ^[-._a-zA-Z0-9]+$
                         type: string
@@ -1831,7 +1862,7 @@ spec:
                           type: string
                         count:
                           description: |-
-                            count is how many ranges to read at once: pods for Snowflake in a cluster,
+                            count is how many ranges to read at once: pods for Snowflake and PostgreSQL in a cluster,
                             and otherwise connections of one process. 1 turns a default off.
                           format: int32
                           maximum: 32
@@ -2312,7 +2343,7 @@ spec:
                           type: string
                         count:
                           description: |-
-                            count is how many ranges to read at once: pods for Snowflake in a cluster,
+                            count is how many ranges to read at once: pods for Snowflake and PostgreSQL in a cluster,
                             and otherwise connections of one process. 1 turns a default off.
                           format: int32
                           maximum: 32

@@ -30,6 +30,12 @@ spec:
   destination: {schema: shop, snowflake: {secretRef: {name: account}, database: raw, warehouse: loading}}
 ---
 apiVersion: viewsync.dev/v1alpha1
+kind: Pipeline
+metadata: {name: analytics}
+spec:
+  destination: {schema: shop, postgres: {secretRef: {name: db}}}
+---
+apiVersion: viewsync.dev/v1alpha1
 kind: ViewTask
 metadata: {name: refunds}
 spec: {pipeline: shop, name: refunds}
