@@ -136,7 +136,8 @@ END
 isolate() {
   hostname node
   ip link set lo up
-  ip link add pods type bridge
+  # Without an address of its own, a bridge takes its lowest port's, which changes as pods come and go and leaves their ARP caches stale.
+  ip link add pods address 02:00:00:00:00:01 type bridge
   ip addr add "$address/24" dev pods
   ip addr add "$api/32" dev pods
   ip link set pods up
