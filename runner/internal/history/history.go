@@ -1,19 +1,18 @@
-// Package history writes the SQL that keeps a target's earlier rows. It is the same in every warehouse.
+// Package history writes the SQL that keeps a target's earlier rows. Package sqlcore runs it.
 //
 // A version of a row is valid from the generation that wrote it until the one that ended it. So the
 // target and its history together give the rows of any generation, and what changed between two.
 package history
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/viewsync/viewsync/internal/landing"
-	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
 // Why a version ended.
@@ -33,11 +32,9 @@ var OwnColumns = schema.Columns{
 	{Target: schema.EndReasonColumn, Type: landing.Type{Kind: landing.Text}},
 }
 
-// Change is what a publication does to a history.
+// Change is what a commit does to a history, or to a change log.
 type Change struct {
-	// Log, as SQL, is set for a change log in the work schema, which has the history's form and is kept for models alone.
-	Log string
-	// Shape is the target's columns before the publication, which generation Since gave it at the latest.
+	// Shape is the target's columns before the commit, which generation Since gave it at the latest.
 	// It is nil if the table is to be left in the shape that it has.
 	Shape schema.Columns
 	Since int64
@@ -58,39 +55,17 @@ type Change struct {
 	KeepFrom time.Time
 }
 
-// Dialect is what differs between warehouses.
-type Dialect struct {
-	// Land returns a column as the catalog has it.
-	Land func(schema.Column) schema.Column
-	// Type and Instant return SQL.
-	Type    func(landing.Type) string
-	Instant func(time.Time) string
-	// InPlace reports whether ALTER can make a widening.
-	InPlace func(from, to landing.Type) bool
-}
-
-// Tables are those that a publication works on, as SQL. Candidate and Removals are empty if nothing was staged in them.
+// Tables are those that a commit works on, as SQL. History may be a change log, which has the same form.
+// Candidate and Removals are empty if nothing was staged in them.
 type Tables struct {
-	Dialect
+	Dialect                              *warehouse.Dialect
 	Target, History, Candidate, Removals string
-}
-
-func (t Tables) name(target string) string {
-	return names.Quote(t.Land(schema.Column{Target: target}).Target)
-}
-
-// each fills a pattern with each column's quoted name.
-func (t Tables) each(columns schema.Columns, pattern string) (parts []string) {
-	for _, column := range columns {
-		parts = append(parts, fmt.Sprintf(pattern, t.name(column.Target)))
-	}
-	return parts
 }
 
 // own fills in the names of viewsync's own columns.
 func (t Tables) own(text string) string {
-	return strings.NewReplacer("<hash>", t.name(schema.HashColumn), "<generation>", t.name(schema.GenerationColumn),
-		"<written>", t.name(schema.WrittenAtColumn)).Replace(text)
+	return strings.NewReplacer("<hash>", t.Dialect.Column(schema.HashColumn), "<generation>", t.Dialect.Column(schema.GenerationColumn),
+		"<written>", t.Dialect.Column(schema.WrittenAtColumn)).Replace(text)
 }
 
 // RecordMerge returns the statements that keep the rows which a merge is about to remove.
@@ -98,7 +73,7 @@ func (t Tables) RecordMerge(change *Change) []string {
 	if change == nil || !change.Records || t.Removals == "" {
 		return nil
 	}
-	return []string{t.record(change, " JOIN "+t.Removals+t.own(" R ON R.<hash> = T.<hash>"), "")}
+	return []string{t.RecordJoined(change, " JOIN "+t.Removals+t.own(" R ON R.<hash> = T.<hash>"))}
 }
 
 // RecordReplace returns the statements that keep the rows which the candidate lacks. Of equal rows, the newest end first.
@@ -107,16 +82,19 @@ func (t Tables) RecordReplace(change *Change) []string {
 		return nil
 	}
 	both := t.own("SELECT <hash>, 0 AS N FROM ") + t.Target + t.own(" UNION ALL SELECT <hash>, 1 FROM ") + t.Candidate
-	return []string{t.record(change,
-		t.own(" JOIN (SELECT <hash>, SUM(N) AS STAYING FROM (")+both+t.own(") B GROUP BY <hash> HAVING COUNT(*) > 2 * SUM(N)) R ON R.<hash> = T.<hash>"),
-		t.own(" QUALIFY ROW_NUMBER() OVER (PARTITION BY T.<hash> ORDER BY T.<generation>) > R.STAYING"))}
+	fewer := t.own("SELECT <hash>, SUM(N) AS STAYING FROM (") + both + t.own(") B GROUP BY <hash> HAVING COUNT(*) > 2 * SUM(N)")
+	numbered := t.own("SELECT T.*, ROW_NUMBER() OVER (PARTITION BY T.<hash> ORDER BY T.<generation>) - R.STAYING AS _VS_SURPLUS FROM ") +
+		t.Target + " T JOIN (" + fewer + t.own(") R ON R.<hash> = T.<hash>")
+	return []string{t.record(change, "("+numbered+") T", " WHERE T._VS_SURPLUS > 0")}
 }
 
 // RecordJoined returns the statement that keeps the rows, as T, that a join picks.
-func (t Tables) RecordJoined(change *Change, join string) string { return t.record(change, join, "") }
+func (t Tables) RecordJoined(change *Change, join string) string {
+	return t.record(change, t.Target+" T"+join, "")
+}
 
-func (t Tables) record(change *Change, join, filter string) string {
-	reason := reloaded
+func (t Tables) record(change *Change, from, filter string) string {
+	d, reason := t.Dialect, reloaded
 	switch {
 	case change.Reshaped:
 		reason = schemaChanged
@@ -128,11 +106,11 @@ func (t Tables) record(change *Change, join, filter string) string {
 		reason = deleted
 	case change.Key != nil:
 		reason = t.own("CASE WHEN C.<hash> IS NULL THEN ") + deleted + " ELSE " + reason + " END"
-		join += " LEFT JOIN " + t.Candidate + " C ON " + strings.Join(t.each(change.Key, "T.%s = C.%[1]s"), " AND ")
+		from += " LEFT JOIN " + t.Candidate + " C ON " + d.Each(change.Key, "T.%s = C.%[1]s", " AND ")
 	}
-	values := append(t.each(change.Copied, "T.%s"), t.own("T.<generation>, T.<written>"), fmt.Sprint(change.Generation), t.Instant(change.At), reason)
-	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s T%s%s", cmp.Or(change.Log, t.History),
-		strings.Join(t.each(slices.Concat(change.Copied, OwnColumns), "%s"), ", "), strings.Join(values, ", "), t.Target, join, filter)
+	copied := slices.Concat(change.Copied, OwnColumns[:2])
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s, %d, %s, %s FROM %s%s", t.History, d.Each(slices.Concat(change.Copied, OwnColumns), "%s", ", "),
+		d.Each(copied, "T.%s", ", "), change.Generation, d.Instant(change.At), reason, from, filter)
 }
 
 // Carries reports whether a Full load may have rows that the target has too, and whose versions go on.
@@ -148,7 +126,7 @@ func (t Tables) Carried(change *Change, columns schema.Columns) string {
 	old := t.own("(SELECT <hash>, <generation>, <written>, ROW_NUMBER() OVER (PARTITION BY <hash> ORDER BY <generation>) AS _VS_COPY FROM ") + t.Target + ")"
 	return fmt.Sprintf(t.own("SELECT %s, C.<hash>, COALESCE(T.<generation>, %d) AS <generation>, COALESCE(T.<written>, %s) AS <written> "+
 		"FROM %s C LEFT JOIN %s T ON T.<hash> = C.<hash> AND T._VS_COPY = %s"),
-		strings.Join(t.each(columns, "C.%s"), ", "), change.Generation, t.Instant(change.At), candidate, old, copyNumber)
+		t.Dialect.Each(columns, "C.%s", ", "), change.Generation, t.Dialect.Instant(change.At), candidate, old, copyNumber)
 }
 
 // Forget returns the statements that empty excluded columns, of those present, and remove versions past their retention.
@@ -157,21 +135,21 @@ func (t Tables) Forget(change *Change, present schema.Columns) (statements []str
 		return nil
 	}
 	if !change.KeepFrom.IsZero() {
-		statements = append(statements, fmt.Sprintf("DELETE FROM %s WHERE %s < %s", cmp.Or(change.Log, t.History),
-			t.name(schema.EndedAtColumn), t.Instant(change.KeepFrom)))
+		statements = append(statements, fmt.Sprintf("DELETE FROM %s WHERE %s < %s", t.History,
+			t.Dialect.Column(schema.EndedAtColumn), t.Dialect.Instant(change.KeepFrom)))
 	}
 	emptied := slices.DeleteFunc(slices.Clone(present), func(column schema.Column) bool {
 		return !slices.ContainsFunc(change.Emptied, func(target string) bool {
-			return same(asidePrefix.ReplaceAllString(column.Target, ""), t.Land(schema.Column{Target: target}).Target)
+			return same(asidePrefix.ReplaceAllString(column.Target, ""), t.Dialect.Land(schema.Column{Target: target}).Target)
 		})
 	})
 	if len(emptied) > 0 {
-		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s", t.History, strings.Join(t.each(emptied, "%s = NULL"), ", ")))
+		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s", t.History, t.Dialect.Each(emptied, "%s = NULL", ", ")))
 	}
 	return statements
 }
 
 // Undo returns the statement that removes what was recorded for a generation that was never published.
 func (t Tables) Undo(generation int64) string {
-	return fmt.Sprintf("DELETE FROM %s WHERE %s = %d", t.History, t.name(schema.EndedGenerationColumn), generation)
+	return fmt.Sprintf("DELETE FROM %s WHERE %s = %d", t.History, t.Dialect.Column(schema.EndedGenerationColumn), generation)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/runner/internal/history"
 	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
 var types = map[string]landing.Type{"integer": {Kind: landing.Integer}, "bigint": {Kind: landing.BigInt}, "text": {Kind: landing.Text}}
@@ -28,8 +29,9 @@ func (h table) columns() (columns schema.Columns) {
 }
 
 // run refuses what a warehouse would.
-func (h table) run(t *testing.T, statements []string) {
-	for _, statement := range statements {
+func (h table) run(t *testing.T, statements []warehouse.Statement) {
+	for _, each := range statements {
+		statement := each.SQL
 		words := strings.Fields(strings.ReplaceAll(strings.TrimPrefix(statement, "ALTER TABLE h "), `"`, ""))
 		if words[0] == "UPDATE" {
 			require.Subset(t, slices.Collect(maps.Keys(h)), []string{words[3], words[5]}, statement)
@@ -69,17 +71,17 @@ func TestConformGoesOnFromAnyStatement(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tables := history.Tables{History: "h", Dialect: history.Dialect{
-				Land: func(column schema.Column) schema.Column { return column }, Type: landing.Type.String,
-				InPlace: func(_, _ landing.Type) bool { return tc.inPlace },
+			tables := history.Tables{History: "h", Dialect: &warehouse.Dialect{
+				Land: func(column schema.Column) schema.Column { return column }, Type: landing.Type.String, Declared: landing.Type.String,
+				WidensInPlace: func(_, _ landing.Type) bool { return tc.inPlace },
 			}}
-			conform := func(h table) []string { return tables.Conform(h.columns(), tc.wanted.columns(), 5) }
+			conform := func(h table) []warehouse.Statement { return tables.Conform(h.columns(), tc.wanted.columns(), 5) }
 			statements := conform(tc.before)
 			for done := range len(statements) + 1 {
 				h := maps.Clone(tc.before)
 				h.run(t, statements[:done])
 				h.run(t, conform(h))
-				require.Equal(t, tc.after, h, "cut short after %q", statements[:done])
+				require.Equal(t, tc.after, h, "cut short after %d statements", done)
 				require.Empty(t, conform(h))
 			}
 		})

@@ -30,9 +30,9 @@ var HashField = arrow.Field{
 	Metadata: arrow.NewMetadata([]string{"ARROW:extension:name"}, []string{"arrow.uuid"}),
 }
 
-// HashBatches returns hashes as batches with only the HashField. Each is made when it is asked for, until the context ends.
-func HashBatches(ctx context.Context, hashes []rowhash.Hash) (*arrow.Schema, <-chan arrow.RecordBatch) {
-	fields, batches := arrow.NewSchema([]arrow.Field{HashField}, nil), make(chan arrow.RecordBatch)
+// HashBatches returns hashes as batches of no other column. Each is made when it is asked for, until the context ends.
+func HashBatches(ctx context.Context, hashes []rowhash.Hash) <-chan arrow.RecordBatch {
+	fields, batches := ArrowSchema(nil), make(chan arrow.RecordBatch)
 	go func() {
 		defer close(batches)
 		record := array.NewRecordBuilder(memory.DefaultAllocator, fields)
@@ -49,7 +49,7 @@ func HashBatches(ctx context.Context, hashes []rowhash.Hash) (*arrow.Schema, <-c
 			}
 		}
 	}()
-	return fields, batches
+	return batches
 }
 
 // FieldName names a column's field by its position, which keeps users' names out of file formats.

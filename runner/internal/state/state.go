@@ -1,4 +1,5 @@
-package warehouse
+// Package state is what viewsync stores about each target, in the same transaction as its rows.
+package state
 
 import (
 	"encoding/json"
@@ -6,6 +7,7 @@ import (
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/schema"
@@ -16,7 +18,7 @@ import (
 // later version has to read what an earlier one wrote.
 const formatVersion = 1
 
-// State is the truth about a target. A ViewTask's status only mirrors it.
+// State is the truth about a target. A ViewTask's status is only a copy.
 type State struct {
 	Owner      Owner `json:"owner"`
 	Generation int64 `json:"generation"`
@@ -52,6 +54,11 @@ type Log struct {
 	From time.Time `json:"from"`
 }
 
+// LogPrefix starts the name of each change log that a target has had.
+func LogPrefix(target api.TableName) string {
+	return "changes_" + names.Digest(names.Fold(target.Schema), names.Fold(target.Table)) + "_"
+}
+
 // Model says what a model was built from.
 type Model struct {
 	IsView bool `json:"isView,omitempty"`
@@ -59,6 +66,8 @@ type Model struct {
 	Basis string `json:"basis"`
 	// Seen has, by task, each upstream as the model's rows reflect it.
 	Seen map[string]Seen `json:"seen,omitempty"`
+	// Pipelines has, by task, the Pipeline of each upstream. A state from an earlier release lacks it.
+	Pipelines map[string]string `json:"pipelines,omitempty"`
 }
 
 // Seen is a table at one generation.
@@ -78,6 +87,20 @@ type Owner struct {
 	Relation  string `json:"relation"`
 }
 
+// InPipeline reports whether the table belongs to a plan's Pipeline.
+func (o Owner) InPipeline(plan api.Plan) bool {
+	return o.Namespace == plan.Namespace && o.Pipeline == plan.Pipeline
+}
+
+// NextWriteTime returns the time for rows that are written now. It is after that of all earlier rows, whatever another pod's clock said.
+func (s State) NextWriteTime(now time.Time) time.Time {
+	now = now.UTC().Truncate(time.Microsecond)
+	if !now.After(s.WrittenAt) {
+		return s.WrittenAt.Add(time.Microsecond)
+	}
+	return now
+}
+
 // Run is the run that published last.
 type Run struct {
 	ID     string         `json:"id"`
@@ -95,8 +118,8 @@ func (s State) Encode() (string, error) {
 	return string(text), err
 }
 
-// DecodeState reads what Encode wrote.
-func DecodeState(text string) (*State, error) {
+// Decode reads what Encode wrote.
+func Decode(text string) (*State, error) {
 	var stored storedState
 	err := json.Unmarshal([]byte(text), &stored)
 	if stored.FormatVersion > formatVersion {
@@ -104,8 +127,8 @@ func DecodeState(text string) (*State, error) {
 			"its state has format %d, and this viewsync reads up to %d: upgrade viewsync", stored.FormatVersion, formatVersion)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("its state cannot be read (%w): remove it from the work schema (in DuckDB its row of state, "+
-			"in Snowflake its STATE_ table), then run once with allow Adopt", err)
+		return nil, fmt.Errorf("its state cannot be read (%w): remove it from the work schema (its row of state, "+
+			"or in Snowflake its STATE_ table), then run once with allow Adopt", err)
 	}
 	return &stored.State, nil
 }

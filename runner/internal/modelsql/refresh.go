@@ -1,4 +1,4 @@
-package model
+package modelsql
 
 import (
 	"fmt"
@@ -63,7 +63,7 @@ func (n *Increment) touched() string {
 
 func (n *Increment) inTouched() string {
 	return list(n.partition, " AND ", func(p passed) string {
-		return "T." + names.Quote(p.out) + " IS NOT DISTINCT FROM K." + names.Quote(p.in)
+		return n.dialect.Same("T."+names.Quote(p.out), "K."+names.Quote(p.in))
 	})
 }
 
@@ -83,7 +83,7 @@ func (n *Increment) Query() string {
 		parts = append(parts, part{i, input.From, begun}, part{i, changes.Log, begun + endedSince})
 	}
 	return n.derive(n.stack(parts) + " JOIN " + n.touched() + " ON " +
-		list(n.partition, " AND ", func(p passed) string { return fmt.Sprintf("S.%s IS NOT DISTINCT FROM K.%[1]s", names.Quote(p.in)) }))
+		list(n.partition, " AND ", func(p passed) string { return n.dialect.Same("S."+names.Quote(p.in), "K."+names.Quote(p.in)) }))
 }
 
 // Unexplained returns a query for the number of upstreams whose Growth their changes do not add up to, as after a hand in their log.

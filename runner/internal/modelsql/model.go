@@ -1,11 +1,10 @@
-// Package model compiles a union or a select to SQL, for a whole refresh and for an incremental one.
+// Package modelsql compiles a union or a select to SQL, for a whole refresh and for an incremental one.
 //
 // An incremental refresh rests on a partition: some columns that the model takes over unchanged, and such that each of its rows
 // comes from upstream rows that agree in them. It computes anew just the parts that a changed row was in, or is in now.
-package model
+package modelsql
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ type Model struct {
 	// Use names the columns that it reads, which are the same in each upstream.
 	Use api.UpstreamUse
 
-	dialect warehouse.Dialect
+	dialect *warehouse.Dialect
 	inputs  []Input
 	// read has the columns that it reads, as the first upstream has them.
 	read schema.Columns
@@ -55,7 +54,7 @@ type Model struct {
 type passed struct{ in, out string }
 
 // Compile holds a definition against its upstreams.
-func Compile(definition api.Definition, inputs []Input, dialect warehouse.Dialect) (*Model, error) {
+func Compile(definition api.Definition, inputs []Input, dialect *warehouse.Dialect) (*Model, error) {
 	m := &Model{dialect: dialect, inputs: inputs}
 	var err error
 	if definition.Union != nil {
@@ -88,7 +87,7 @@ func (m *Model) use(field string, typed api.Identifier, uses *[]string) (schema.
 		only, _ := input.Columns.Only(found)
 		if i == 0 {
 			first = only[0]
-		} else if !SameType(m.dialect, first.Type, only[0].Type) {
+		} else if !m.dialect.SameType(first.Type, only[0].Type) {
 			return first, fmt.Errorf("column %q is %s in %s and %s in %s: give it one type in both, with columns[].type or a cast",
 				first.Name, first.Type, m.inputs[0].Name, only[0].Type, input.Name)
 		}
@@ -124,11 +123,6 @@ func refuseJSON(field string, column schema.Column) error {
 		return fmt.Errorf("%s names %q, which holds JSON, and warehouses do not compare that alike: name another column", field, column.Name)
 	}
 	return nil
-}
-
-// SameType reports whether two types are one in a warehouse.
-func SameType(dialect warehouse.Dialect, a, b landing.Type) bool {
-	return cmp.Or(dialect.Type(a), a.String()) == cmp.Or(dialect.Type(b), b.String())
 }
 
 // add gives the model a column, and returns its name in the warehouse.

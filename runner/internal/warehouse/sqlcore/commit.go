@@ -1,0 +1,267 @@
+package sqlcore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+)
+
+// tidyTimeout bounds what is done after a commit has failed, when its own context may have ended.
+const tidyTimeout = 20 * time.Second
+
+// Commit makes changes to targets of one warehouse, in their order and in one transaction. The audits come last, so that each sees all the new rows.
+// Where DDL commits at once, that comes before the transaction, and stays if it fails.
+func Commit(ctx context.Context, parts []Part) error {
+	c := &commit{first: parts[0].Target}
+	for _, part := range parts {
+		c.writes = append(c.writes, &write{target: part.Target, part: part, alone: len(parts) == 1, commit: c})
+	}
+	err := c.run(ctx)
+	if err != nil {
+		err = c.explain(ctx, err)
+		c.tidyUp(ctx, err)
+		return err
+	}
+	for _, w := range c.writes {
+		w.finish(ctx)
+	}
+	return nil
+}
+
+type commit struct {
+	// first is the target in whose name the transaction is begun and ended.
+	first       *Target
+	writes      []*write
+	transaction warehouse.Transaction
+	// failed is the write whose work has returned an error, if any.
+	failed *write
+}
+
+// write is a Part under way.
+type write struct {
+	target *Target
+	part   Part
+	commit *commit
+	// alone says that no other table is committed with it.
+	alone bool
+
+	change Change
+	// encodedState is what was last stored in the transaction.
+	encodedState string
+	// intent is what stays stored beside it.
+	intent intent
+	// rebuilt says that DDL has published the rows, so only the state and the log of runs are left to write.
+	rebuilt bool
+	// historyColumns are the history's present ones, and viewColumns those of a model's view.
+	historyColumns, viewColumns schema.Columns
+	// oldLogs are change logs that the new state does not name.
+	oldLogs []warehouse.Object
+}
+
+func (c *commit) run(ctx context.Context) error {
+	if c.first.Dialect.TransactionalDDL {
+		return c.transact(ctx, func(ctx context.Context, w *write) error {
+			return inOrder(ctx, w.derive, w.storeState, w.prepare, w.writeRows)
+		})
+	}
+	err := c.each(ctx, func(ctx context.Context, w *write) error {
+		return inOrder(ctx, w.derive, w.auditBeforeDDL, w.refuseRebuild, w.prepare, w.reshapeBeforeCommit)
+	})
+	if err != nil {
+		return err
+	}
+	apply := func(ctx context.Context, w *write) error { return inOrder(ctx, w.storeState, w.writeRows) }
+	if c.writes[0].rebuilt {
+		_ = c.transact(context.WithoutCancel(ctx), apply) // The rows are published. If this fails, the next run does it.
+		return nil
+	}
+	return c.transact(ctx, apply)
+}
+
+func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each takes a step for every write.
+func (c *commit) each(ctx context.Context, step func(context.Context, *write) error) error {
+	for _, w := range c.writes {
+		work := func(ctx context.Context) error { return step(ctx, w) }
+		var err error
+		if w.part.Run == nil {
+			err = work(ctx)
+		} else {
+			err = w.part.Run(ctx, work)
+		}
+		if err != nil {
+			c.failed = w
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *commit) transact(ctx context.Context, apply func(context.Context, *write) error) error {
+	for _, w := range c.writes {
+		c.transaction.Writes = append(c.transaction.Writes, w.describe())
+		if w.part.Change.Audit != nil && c.transaction.DefaultSchema == "" && !w.rebuilt {
+			c.transaction.DefaultSchema = w.target.name.Schema
+		}
+	}
+	err := c.first.warehouse.Transaction(c.first.tagged(ctx), &c.transaction, func() error {
+		c.failed = nil
+		if err := c.each(ctx, apply); err != nil {
+			return err
+		}
+		for i, w := range c.writes {
+			c.transaction.Writes[i].GenerationAfter = w.change.State.Generation
+		}
+		return c.each(ctx, func(ctx context.Context, w *write) error { return w.conclude(ctx) })
+	})
+	if doubt, ok := errors.AsType[warehouse.InDoubt](err); ok {
+		return c.first.resolveDoubt(ctx, c.writes[0].encodedState, true, doubt.Err)
+	}
+	return err
+}
+
+func (w *write) describe() *warehouse.Write {
+	change := w.part.Change
+	return &warehouse.Write{
+		Table: w.target.name, Merges: change.merges(), Staged: change.Staged.Candidate, Columns: len(change.State.Columns) + len(schema.OwnColumns),
+		Rows: change.State.Rows, Removed: change.Staged.Removed, GenerationBefore: w.target.storedState.Generation,
+	}
+}
+
+func (w *write) derive(ctx context.Context) (err error) {
+	w.change = w.part.Change
+	if w.part.Derive != nil {
+		w.change, err = w.part.Derive(ctx)
+	}
+	return err
+}
+
+// storeState is the fence: it fails if a later run has claimed the target.
+func (w *write) storeState(ctx context.Context) (err error) {
+	if w.encodedState, err = w.change.State.Encode(); err != nil {
+		return err
+	}
+	if w.target.Dialect.TransactionalDDL {
+		return w.target.fenced(ctx, warehouse.Routine, setState(w.encodedState))
+	}
+	return w.target.fenced(ctx, warehouse.Routine, setState(w.encodedState), setIntent(w.intent))
+}
+
+// prepare makes the tables that the change needs beside its target, and a model's own.
+func (w *write) prepare(ctx context.Context) error {
+	return inOrder(ctx, w.copyAside, w.prepareHistory, w.defineModel, w.prepareLog)
+}
+
+func (w *write) copyAside(ctx context.Context) error {
+	t := w.target
+	if w.change.CopyAside == "" {
+		return nil
+	}
+	_, err := t.define(ctx, warehouse.Definition{
+		Name: t.workTable(w.change.CopyAside), Query: "SELECT * FROM " + t.name.SQL, Comment: warehouse.DerivedComment(t.task.Name),
+	})
+	return err
+}
+
+func (w *write) writeRows(ctx context.Context) error {
+	t, change := w.target, w.change
+	switch {
+	case w.rebuilt:
+		return nil
+	case change.Model != nil:
+		return w.refreshModel(ctx)
+	}
+	err := t.runAll(ctx, warehouse.Unbounded, w.historyStatements()...)
+	switch {
+	case err != nil:
+	case change.Staged.Rows.Replace:
+		err = w.replace(ctx)
+	case change.merges():
+		err = w.merge(ctx)
+	default:
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	// The count also catches a table that diverts rows, as by a trigger or to an error log.
+	rows, err := t.countRows(ctx, t.name.SQL)
+	if err == nil && rows != change.State.Rows {
+		return warehouse.RowCountError{Have: rows, Want: change.State.Rows}
+	}
+	return err
+}
+
+// merge removes rows by their hashes and adds the candidate's. It uses no key, so a wrong key cannot lose a row.
+func (w *write) merge(ctx context.Context) error {
+	t, staged := w.target, w.change.Staged
+	if staged.Removed > 0 {
+		rest := fmt.Sprintf(" USING %s R WHERE T.%s = R.%[2]s", staged.Removals.SQL, t.Dialect.Column(schema.HashColumn))
+		if _, err := t.run(ctx, deletion(t.name.SQL, rest, warehouse.Routine)); err != nil {
+			return err
+		}
+	}
+	if staged.Candidate.SQL == "" {
+		return nil
+	}
+	return t.runAll(ctx, warehouse.Routine, w.insertion("INSERT", t.selectCandidate(staged)))
+}
+
+func (w *write) insertion(verb, query string) string {
+	d := w.target.Dialect
+	return fmt.Sprintf("%s INTO %s (%s) %s", verb, w.target.name.SQL, d.Each(d.TargetColumns(w.change.Staged.Rows.Table), "%s", ", "), query)
+}
+
+// conclude runs the audits, and logs the run.
+func (w *write) conclude(ctx context.Context) error {
+	if w.change.Audit != nil && !w.rebuilt {
+		if err := inOrder(ctx, w.auditInTransaction, w.storeState); err != nil {
+			return err
+		}
+	}
+	if w.change.Started.IsZero() {
+		return nil
+	}
+	return w.target.logRun(ctx, w.change.State, w.change.Started)
+}
+
+// finish reports no error: the rows are published, and the next run does what is left.
+func (w *write) finish(ctx context.Context) {
+	if len(w.intent.Stray) > 0 {
+		_ = w.target.dropStray(ctx, w.intent.Stray)
+	}
+	_ = w.conformHistoryToNewColumns(ctx)
+	_ = w.target.dropLogs(ctx, w.oldLogs)
+}
+
+func (c *commit) explain(ctx context.Context, err error) error {
+	if c.failed != nil {
+		return c.failed.target.explain(ctx, err)
+	}
+	return c.first.explain(ctx, err)
+}
+
+// tidyUp takes back what it can of the DDL that a failed commit has left.
+func (c *commit) tidyUp(ctx context.Context, failure error) {
+	if c.first.Dialect.TransactionalDDL {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+	defer cancel()
+	for _, w := range c.writes {
+		w.dropUnusedLog(ctx, failure)
+		w.restoreLaterView(ctx)
+	}
+}

@@ -1,0 +1,163 @@
+package sqlcore
+
+import (
+	"context"
+	"slices"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/history"
+	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/state"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+)
+
+// stored is a target's state and table, as the warehouse has them.
+type stored struct {
+	stateRow
+	// columns are the catalog's, and nil if there is no table.
+	columns schema.Columns
+	rows    int64
+	// withExtras is the table's full description, once something has needed it.
+	withExtras *warehouse.Description
+}
+
+// Inspect returns the table and its state as they are.
+func (t *Target) Inspect(ctx context.Context) (warehouse.Found, error) {
+	if err := t.inspect(ctx); err != nil {
+		return warehouse.Found{}, t.explain(ctx, err)
+	}
+	return t.found()
+}
+
+// InspectModel returns a model's state, and the table or view under its name. Either may be nil.
+func (t *Target) InspectModel(ctx context.Context) (*state.State, *warehouse.Object, error) {
+	found, err := t.StateAt(ctx, t.location)
+	if err != nil {
+		return nil, nil, err
+	}
+	t.storedState = warehouse.Found{State: found}.Stored()
+	object, err := t.Find(ctx, t.location)
+	return found, object, err
+}
+
+func (t *Target) inspect(ctx context.Context) error {
+	row, err := t.readStateRow(ctx, t.location, warehouse.Routine)
+	if err != nil {
+		return err
+	}
+	if t.stored != nil && t.stored.text == row.text && row.intent.encode() == "" && t.stored.intent.encode() == "" {
+		return nil // No run has published since the last inspection.
+	}
+
+	now := &stored{stateRow: row}
+	description, err := t.describe(ctx, t.name)
+	switch {
+	case err != nil:
+		return err
+	case description == nil:
+	case description.IsView:
+		return fault.New(api.ReasonTargetConflict, "it is a view, which viewsync never replaces: drop it, or set another target")
+	default:
+		now.columns = description.Columns
+		if now.rows, err = t.countRows(ctx, t.name.SQL); err != nil {
+			return err
+		}
+	}
+	t.stored = now
+	return nil
+}
+
+func (t *Target) describeWithExtras(ctx context.Context) (_ *warehouse.Description, err error) {
+	if t.stored.withExtras == nil {
+		t.stored.withExtras, err = t.warehouse.Describe(t.tagged(ctx), warehouse.Object{Name: t.name}, true)
+	}
+	if err == nil && t.stored.withExtras == nil { // Someone has just dropped it.
+		return &warehouse.Description{}, nil
+	}
+	return t.stored.withExtras, err
+}
+
+// found shows the table as it will be once any unfinished change of shape has been finished or undone.
+func (t *Target) found() (found warehouse.Found, err error) {
+	text, stray, err := t.resolveIntent()
+	if err == nil && text != "" {
+		found.State, err = state.Decode(text)
+	}
+	t.storedState = found.Stored()
+	own, columns := t.Dialect.OwnColumns(), t.stored.columns
+	hasOwn := len(without(own, columns)) == 0
+	// Where DDL commits at once, a first load that ended before it published leaves an empty table with no state.
+	neverLoaded := !t.Dialect.TransactionalDDL && found.State == nil && hasOwn && t.stored.rows == 0
+	if err != nil || columns == nil || neverLoaded {
+		return found, err
+	}
+
+	// Several landing types may share one of the catalog's, and its names may have lost their case. The state has both.
+	known := map[string]schema.Column{}
+	for _, column := range found.Stored().Columns {
+		known[t.Dialect.Land(column).Target] = column
+	}
+	found.Table = &warehouse.Table{Shape: schema.Shape{}, HasOwnColumns: hasOwn, Rows: t.stored.rows}
+	for _, present := range without(columns, own) {
+		switch column, isKnown := known[present.Target]; {
+		case slices.Contains(stray, present.Target):
+		case !isKnown:
+			found.Table.Shape[present.Target] = present.Type
+		case t.Dialect.Land(column) == present || t.isWidenedEarly(t.Dialect.Land(column), present):
+			found.Table.Shape[column.Target] = column.Type
+		default:
+			found.Table.Shape[column.Target] = present.Type
+		}
+	}
+	return found, nil
+}
+
+// isWidenedEarly reports whether a column is one that is widened before a load's transaction, which changes no value.
+func (t *Target) isWidenedEarly(narrow, wide schema.Column) bool {
+	return !t.Dialect.TransactionalDDL && narrow.Target == wide.Target && t.Dialect.WidensInPlace(narrow.Type, wide.Type)
+}
+
+// hasColumns reports whether the table has exactly these columns and viewsync's own.
+func (t *Target) hasColumns(columns schema.Columns) bool {
+	wanted := t.Dialect.TargetColumns(columns)
+	return len(wanted) == len(t.stored.columns) && len(without(wanted, t.stored.columns)) == 0
+}
+
+// without compares both names and types.
+func without(some, others schema.Columns) schema.Columns {
+	excluded := make(map[schema.Column]bool, len(others))
+	for _, column := range others {
+		excluded[column] = true
+	}
+	return slices.DeleteFunc(slices.Clone(some), func(column schema.Column) bool { return excluded[column] })
+}
+
+func (t *Target) historyName() warehouse.Name {
+	return t.besideTarget(t.location.Table.History().Table)
+}
+
+// historyColumns returns nil if there is no such table.
+func (t *Target) historyColumns(ctx context.Context) (schema.Columns, error) {
+	description, err := t.describe(ctx, t.historyName())
+	if description == nil {
+		return nil, err
+	}
+	return description.Columns, err
+}
+
+// InspectHistory says what is under the history's name.
+func (t *Target) InspectHistory(ctx context.Context) (warehouse.HistoryStatus, error) {
+	columns, err := t.historyColumns(ctx)
+	switch {
+	case err != nil || columns == nil:
+		return warehouse.HistoryAbsent, t.explain(ctx, err)
+	case !history.IsOne(t.Dialect, columns):
+		return warehouse.HistoryForeign, nil
+	}
+	rows, err := t.countRows(ctx, "(SELECT 1 AS N FROM "+t.historyName().SQL+" LIMIT 1) H")
+	if rows == 0 {
+		return warehouse.HistoryEmpty, t.explain(ctx, err)
+	}
+	return warehouse.HistoryFilled, nil
+}

@@ -1,0 +1,123 @@
+package sqlcore
+
+import (
+	"context"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/state"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+)
+
+// maxRestores bounds a race with runs that keep changing a view.
+const maxRestores = 3
+
+// defineModel puts a new view or table in a model's place.
+func (w *write) defineModel(ctx context.Context) (err error) {
+	t := w.target
+	if w.change.Model == nil || w.change.Model.Definition == nil {
+		return nil
+	}
+	definition := t.named(*w.change.Model.Definition)
+	hasPolicies, err := t.hasPolicies(ctx, definition.Replaces)
+	switch {
+	case err != nil:
+	case hasPolicies && definition.Unchanged: // It is left alone.
+	case hasPolicies:
+		return fault.New(api.ReasonModelFailed, "%s has to be made anew, and it has policies, which would be dropped: "+
+			"unset them, run the model, and set them again", t.location.Table)
+	case t.Dialect.TransactionalDDL:
+		_, err = t.define(ctx, definition)
+	default:
+		err = w.defineBeforeCommit(ctx, definition)
+	}
+	if err != nil || !definition.IsView {
+		return asRefusal(ctx, err)
+	}
+	w.viewColumns, err = t.Columns(ctx, t.name)
+	return err
+}
+
+func (t *Target) named(definition warehouse.Definition) warehouse.Definition {
+	definition.Name, definition.Comment = t.name, warehouse.DerivedComment(t.task.Name)
+	return definition
+}
+
+// hasPolicies need not ask a warehouse with transactional DDL, which keeps them or has none.
+func (t *Target) hasPolicies(ctx context.Context, object *warehouse.Object) (bool, error) {
+	if object == nil || t.Dialect.TransactionalDDL {
+		return false, nil
+	}
+	description, err := t.warehouse.Describe(t.tagged(ctx), *object, true)
+	return description != nil && description.HasPolicies, err
+}
+
+// defineBeforeCommit sends DDL that commits at once, and that the fence therefore cannot hold back if the run stalls just then.
+// So a table's query reads a staged table, which a later claim drops. A view's query cannot, and restoreLaterView makes up for that.
+func (w *write) defineBeforeCommit(ctx context.Context, definition warehouse.Definition) error {
+	t, model := w.target, w.change.Model
+	if definition.IsView {
+		w.intent.View = definition.Query
+	} else {
+		guard, err := t.defineStaged(ctx, stagedTable{name: t.newStagedName(false)}, warehouse.Definition{Columns: t.Dialect.OwnColumns()[:1]})
+		if err != nil {
+			return err
+		}
+		definition.Query = "SELECT * FROM (" + definition.Query + ") G WHERE NOT EXISTS (SELECT 1 FROM " + guard.SQL + ")"
+	}
+	if err := t.announce(ctx, model.Unbuilt, w.intent); err != nil {
+		return err
+	}
+
+	_, err := t.define(ctx, definition)
+	switch {
+	case err == nil:
+		t.redefined = t.redefined || !definition.Unchanged
+	case t.isSuperseded(ctx):
+		return warehouse.ErrSuperseded
+	case warehouse.IsAnswer(err): // The old one stands.
+		w.intent = intent{}
+		_ = t.announce(ctx, &t.storedState, w.intent) // At worst it is made anew for nothing.
+	}
+	return err
+}
+
+// announce stores an intent, and a state if one is given.
+func (t *Target) announce(ctx context.Context, stored *state.State, pending intent) error {
+	if stored == nil {
+		return t.storeIntent(ctx, pending)
+	}
+	encoded, err := stored.Encode()
+	if err != nil {
+		return err
+	}
+	return t.fenced(ctx, warehouse.Routine, setState(encoded), setIntent(pending))
+}
+
+// restoreLaterView follows a commit that failed after it sent a view's DDL. Each run stores its query before it sends
+// that, so if this run's DDL has come after a later run's, it finds the later query here, and puts it back.
+func (w *write) restoreLaterView(ctx context.Context) {
+	t, defined := w.target, w.intent.View
+	for i := 0; i < maxRestores && defined != ""; i++ {
+		row, err := t.readStateRow(ctx, t.location, warehouse.Poll)
+		if err != nil || row.intent.View == "" || row.intent.View == defined {
+			return
+		}
+		defined = row.intent.View
+		view := t.named(warehouse.Definition{IsView: true, Query: defined, Replaces: &warehouse.Object{Name: t.name, IsView: true}})
+		_, _ = t.define(ctx, view) // Or else the next run does, since it replaces the view.
+	}
+}
+
+// refreshModel stores the state again, now that it is known what the refresh wrote.
+func (w *write) refreshModel(ctx context.Context) error {
+	refreshed, err := w.change.Model.Refresh(ctx, w.viewColumns)
+	if err != nil {
+		return err
+	}
+	w.change.State, w.change.Log = refreshed.State, refreshed.Log
+	if err := w.storeState(ctx); err != nil {
+		return err
+	}
+	return w.target.runAll(ctx, warehouse.Unbounded, w.tables(w.change.Log).Forget(w.change.Log, nil)...)
+}
