@@ -50,6 +50,12 @@ type Source interface {
 	Close()
 }
 
+// Identified is a Source whose database could be a destination too.
+type Identified interface {
+	// Identify returns a text that is the same for one database, by whatever name, pooler or standby it is reached.
+	Identify(ctx context.Context) (string, error)
+}
+
 // Snapshot is one relation at one moment, which is no later than its first Count or Read.
 // Where the source cannot hold a moment, Warnings says so. After an error it can only be closed.
 type Snapshot interface {
