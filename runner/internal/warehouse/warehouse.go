@@ -23,6 +23,7 @@ type Backend interface {
 	// The database and the schema keep any quotes that they were typed with. A schema that is missing has none.
 	List(ctx context.Context, database, schema api.Identifier, prefix string) ([]Object, error)
 	// Describe returns nil if there is no such table or view. It looks for extras only if asked, since that may cost more.
+	// With the error for a view whose query no longer holds, it may still say that it is one.
 	Describe(ctx context.Context, object Object, withExtras bool) (*Description, error)
 
 	// Run runs one of viewsync's own statements, and returns how many rows it wrote.

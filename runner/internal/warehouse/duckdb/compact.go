@@ -4,14 +4,11 @@ package duckdb
 // rows for the sake of one, and would undo the small groups that large rows are kept in. So that is done only now and then.
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
 	"strings"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
@@ -26,26 +23,28 @@ const (
 	groupRows = 122_880
 )
 
-func (t *target) callsForCompacting(publication warehouse.Publication) bool {
-	return publication.State.Generation/compactEvery > t.generation/compactEvery || t.removed*compactAtShare > publication.Rows
+func callsForCompaction(write *warehouse.Write) bool {
+	return write.GenerationAfter/compactEvery > write.GenerationBefore/compactEvery || write.Removed*compactAtShare > write.Rows
 }
 
-func (w *Warehouse) hasScatteredLog(ctx context.Context) (scattered bool, err error) {
-	err = w.conn.QueryRowContext(ctx, fmt.Sprintf("USE %s.%s; "+
-		"SELECT count(DISTINCT row_group_id) >= %d + (SELECT count(*) FROM runs) // %d FROM pragma_storage_info('runs')",
-		alias, names.Quote(w.workSchema), strayGroups, groupRows)).Scan(&scattered)
-	return scattered, cmp.Or(err, w.exec(ctx, "USE memory"))
+func (b *backend) hasScatteredLog(ctx context.Context) (scattered bool, err error) {
+	if err := b.use(ctx, qualifiedSchema(b.workSchema)); err != nil {
+		return false, err
+	}
+	err = b.conn.QueryRowContext(ctx, fmt.Sprintf(
+		"SELECT count(DISTINCT row_group_id) >= %d + (SELECT count(*) FROM runs) // %d FROM pragma_storage_info('runs')", strayGroups, groupRows)).Scan(&scattered)
+	return scattered, err
 }
 
 // compact leaves a file with large rows alone, since DuckDB takes all of its tables or none.
-func (w *Warehouse) compact(ctx context.Context) error {
+func (b *backend) compact(ctx context.Context) error {
 	var tables []api.TableName
 	widest, height := 0, int64(0)
-	err := w.each(ctx, func(rows *sql.Rows) error {
+	err := b.eachRow(ctx, func(row warehouse.Row) error {
 		var name api.TableName
 		var columns int
 		var size int64
-		err := rows.Scan(&name.Schema, &name.Table, &columns, &size)
+		err := row.Scan(&name.Schema, &name.Table, &columns, &size)
 		tables, widest, height = append(tables, name), max(widest, columns), height+size
 		return err
 	}, "SELECT schema_name, table_name, column_count, estimated_size FROM duckdb_tables() WHERE database_name = ?", alias)
@@ -53,38 +52,38 @@ func (w *Warehouse) compact(ctx context.Context) error {
 		return err
 	}
 	// What is pending goes first, so that nothing rests on the checkpoint that may not fit.
-	if err := w.exec(ctx, "CHECKPOINT "+alias); err != nil {
+	if err := b.exec(ctx, "CHECKPOINT "+alias); err != nil {
 		return err
 	}
 	for _, table := range tables {
-		if large, err := w.hasLargeRows(ctx, table); large || err != nil {
+		if large, err := b.hasLargeRows(ctx, table); large || err != nil {
 			return err
 		}
 	}
 	// It reads with one set of blocks, and writes with another.
-	needed := w.needs(2*widest, sliceBytes)
-	if needed > w.Budget.DuckDB(0) {
+	needed := b.bytesToMove(2*widest, sliceBytes)
+	if needed > b.Budget.DuckDB(0) {
 		return nil
 	}
-	err = w.give(ctx, grant{bytes: min(max(needed, 2*perThread)+height*versionBytes, w.Budget.DuckDB(0)), threads: 1})
+	err = b.setGrant(ctx, grant{bytes: min(max(needed, 2*perThread)+height*versionBytes, b.Budget.DuckDB(0)), threads: 1})
 	if err == nil {
-		err = w.exec(ctx, "RESET max_vacuum_tasks; PRAGMA force_checkpoint; CHECKPOINT "+alias)
+		err = b.exec(ctx, "RESET max_vacuum_tasks; PRAGMA force_checkpoint; CHECKPOINT "+alias)
 	}
-	if IsOutOfMemory(err) { // The file is as it was.
+	if isOutOfMemory(err) { // The file is as it was.
 		return nil
 	}
 	return err
 }
 
 // hasLargeRows reports whether a row group has so many blocks of long values that a vector of its rows would outgrow a slice.
-func (w *Warehouse) hasLargeRows(ctx context.Context, table api.TableName) (large bool, err error) {
+func (b *backend) hasLargeRows(ctx context.Context, table api.TableName) (large bool, err error) {
 	if strings.Contains(table.Schema+table.Table, `"`) { // The function below cannot be given such a name.
 		return false, nil
 	}
-	err = w.conn.QueryRowContext(ctx, fmt.Sprintf(`
+	err = b.conn.QueryRowContext(ctx, fmt.Sprintf(`
 		SELECT count(*) FILTER (bytes > %[2]d / 2 AND bytes * %[3]d > %[2]d * height) > 1 FROM (
 			SELECT sum(len(additional_block_ids)) * %[4]d AS bytes, sum(count) FILTER (column_path = '[0]') AS height
 			FROM pragma_storage_info(%[1]s) GROUP BY row_group_id)`,
-		literal(qualified(table)), sliceBytes, vectorRows, w.blockSize)).Scan(&large)
+		literal(qualified(table.Schema, table.Table)), sliceBytes, vectorRows, b.blockSize)).Scan(&large)
 	return large, err
 }

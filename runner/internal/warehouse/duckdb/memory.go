@@ -1,6 +1,6 @@
 package duckdb
 
-// DuckDB fills whatever memory it is given, if only as a cache. So a sync starts with little, which makes
+// DuckDB fills whatever memory it is granted, if only as a cache. So a task starts with little, which makes
 // DuckDB spill, and gets more as its rows need it. SQL whose needs cannot be known gets all that the budget has.
 
 import (
@@ -10,12 +10,10 @@ import (
 	"math"
 	"runtime"
 	"runtime/debug"
-	"strings"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/memory"
-	"github.com/viewsync/viewsync/runner/internal/rowhash"
 )
 
 const (
@@ -23,10 +21,8 @@ const (
 	perThread = 64 * memory.MiB
 	// leastThreads lets one thread compress while the other takes rows.
 	leastThreads = 2
-	// tinyLoad is the most that is loaded under a limit that has no room for DuckDB's least memory.
-	tinyLoad = 8 * memory.MiB
-	// toIdle is enough between tasks, and toScan to read one column.
-	toIdle, toScan = 8 * memory.MiB, 24 * memory.MiB
+	// idleBytes is enough between tasks, and scanBytes to read one column.
+	idleBytes, scanBytes = 8 * memory.MiB, 24 * memory.MiB
 	// copiesOfAValue is how often DuckDB holds a large value on its way to the file.
 	copiesOfAValue = 3
 	// versionBytes is what DuckDB holds for a row, and cannot put on disk, from a delete among the 2,048 around it until a checkpoint.
@@ -40,23 +36,23 @@ type Resources struct {
 	Readers int
 }
 
-// grant is what DuckDB has been given.
+// grant is DuckDB's own memory limit, and its number of threads.
 type grant struct {
 	bytes   int64
 	threads int
 }
 
-func (w *Warehouse) give(ctx context.Context, next grant) error {
-	if next == w.granted {
+func (b *backend) setGrant(ctx context.Context, next grant) error {
+	if next == b.granted {
 		return nil
 	}
 	limit := fmt.Sprintf("SET memory_limit = '%dB'", next.bytes)
 	if next.bytes == math.MaxInt64 {
 		limit = "RESET memory_limit"
 	}
-	err := w.exec(ctx, fmt.Sprintf("%s; SET threads = %d", limit, next.threads))
+	err := b.exec(ctx, fmt.Sprintf("%s; SET threads = %d", limit, next.threads))
 	if err == nil {
-		w.granted = next
+		b.granted = next
 	}
 	return err
 }
@@ -65,94 +61,111 @@ func threadsFor(bytes, each int64) int {
 	return int(max(min(bytes/each, int64(runtime.GOMAXPROCS(0))), 1))
 }
 
-// giveLittle starts a sync of a table with so many rows.
-func (w *Warehouse) giveLittle(ctx context.Context, rows int64) error {
-	if w.inTransaction {
+// resetGrant empties DuckDB's memory, and grants what a task starts with.
+func (b *backend) resetGrant(ctx context.Context) error {
+	if b.inTransaction {
 		return nil
 	}
-	released, err := w.release(ctx)
-	if err == nil && !released { // A checkpoint frees the versions that earlier tasks' deletes have left.
-		if err = w.exec(ctx, "CHECKPOINT "+alias); err == nil {
-			released, err = w.release(ctx)
+	evicted, err := b.evict(ctx)
+	if err == nil && !evicted { // A checkpoint frees the versions that earlier tasks' deletes have left.
+		if err = b.exec(ctx, "CHECKPOINT "+alias); err == nil {
+			evicted, err = b.evict(ctx)
 		}
 	}
-	if !released {
+	if !evicted {
 		return err
 	}
-	threads := min(max(w.Readers, leastThreads), runtime.GOMAXPROCS(0))
-	bytes := min(int64(max(threads, leastThreads))*perThread, w.Budget.DuckDB(rowhash.SetBytes(rows)))
-	return w.give(ctx, grant{bytes: bytes, threads: threadsFor(bytes, perThread)})
+	threads := min(max(b.Readers, leastThreads), runtime.GOMAXPROCS(0))
+	bytes := min(int64(max(threads, leastThreads))*perThread, b.Budget.DuckDB(0))
+	return b.setGrant(ctx, grant{bytes: bytes, threads: threadsFor(bytes, perThread)})
 }
 
-// release takes back nearly all memory, unless DuckDB holds what cannot go to the disk, such as an index. It then keeps what it has.
-func (w *Warehouse) release(ctx context.Context) (released bool, err error) {
-	if err = w.give(ctx, grant{bytes: toIdle, threads: w.granted.threads}); IsOutOfMemory(err) {
+// evict takes back nearly all memory, unless DuckDB holds what cannot go to the disk, such as an index. It then keeps its grant.
+func (b *backend) evict(ctx context.Context) (evicted bool, err error) {
+	if b.inTransaction { // A refusal would abort it.
+		return false, nil
+	}
+	err = b.setGrant(ctx, grant{bytes: idleBytes, threads: b.granted.threads})
+	if isOutOfMemory(err) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-// giveMore adds to what DuckDB has, as far as the budget goes.
-func (w *Warehouse) giveMore(ctx context.Context, bytes int64) error {
-	return w.give(ctx, grant{bytes: min(w.granted.bytes, w.Budget.DuckDB(0)-bytes) + bytes, threads: w.granted.threads})
+// grantMore adds to what DuckDB has, as far as the budget goes.
+func (b *backend) grantMore(ctx context.Context, bytes int64) error {
+	return b.setGrant(ctx, grant{bytes: min(b.granted.bytes, b.Budget.DuckDB(0)-bytes) + bytes, threads: b.granted.threads})
 }
 
-// giveAll lasts until the next sync starts.
-func (w *Warehouse) giveAll(ctx context.Context) error {
-	bytes := w.Budget.DuckDB(0)
-	if w.Budget.Limit > 0 && bytes > w.granted.bytes {
+// grantAll lasts until the next task starts.
+func (b *backend) grantAll(ctx context.Context) error {
+	bytes := b.Budget.DuckDB(0)
+	if b.Budget.Limit > 0 && bytes > b.granted.bytes {
 		debug.FreeOSMemory() // A hash set that is done with may still take that room.
 	}
-	return w.give(ctx, grant{bytes: bytes, threads: threadsFor(bytes, 2*perThread)})
+	return b.setGrant(ctx, grant{bytes: bytes, threads: threadsFor(bytes, 2*perThread)})
 }
 
-// sparingly has work start with only so many bytes, since a large hash set is held meanwhile.
-func (w *Warehouse) sparingly(ctx context.Context, bytes int64, work func() error) error {
-	before := w.granted
-	released, err := w.release(ctx)
-	if released {
-		err = w.give(ctx, grant{bytes: bytes, threads: 1})
+// grantAtLeast makes room for one thread that needs that much, and keeps no more threads than fit.
+func (b *backend) grantAtLeast(ctx context.Context, needed int64) error {
+	bytes := max(b.granted.bytes, min(needed, b.Budget.DuckDB(0)))
+	return b.setGrant(ctx, grant{bytes: bytes, threads: min(b.granted.threads, threadsFor(bytes, needed))})
+}
+
+// grantOrRefuse is grantAtLeast, but refuses what the budget has no room for beside a hash set of that many bytes.
+func (b *backend) grantOrRefuse(ctx context.Context, needed, hashSet int64, what, otherCure string) error {
+	if needed > b.Budget.DuckDB(hashSet) {
+		return fault.New(api.ReasonMemoryTooSmall, "DuckDB needs %s for %s, which a memory limit of %s has no room for: %s, or %s",
+			memory.InMiB(needed), what, memory.InMiB(b.Budget.Limit), memory.Cure(b.Budget.Needs(hashSet, needed)), otherCure)
 	}
-	if err == nil {
+	return b.grantAtLeast(ctx, needed)
+}
+
+// besideHashSet runs work while Go holds a hash set of that many bytes. DuckDB keeps no more than the budget
+// has beside that, and if the set is large, the work starts with only the least that it needs.
+func (b *backend) besideHashSet(ctx context.Context, hashSet int64, isLarge bool, least int64, work func() error) error {
+	after := b.granted
+	if room := b.Budget.DuckDB(hashSet); room < after.bytes {
+		after = grant{bytes: room, threads: min(after.threads, threadsFor(room, perThread))}
+	}
+	during := after
+	if isLarge {
+		during = grant{bytes: least, threads: 1}
+	}
+	if during == b.granted {
+		return work()
+	}
+
+	evicted, err := b.evict(ctx)
+	if err != nil {
+		return err
+	}
+	if !evicted {
+		return work()
+	}
+	if err = b.setGrant(ctx, during); err == nil {
 		err = work()
 	}
-	return errors.Join(err, w.give(context.WithoutCancel(ctx), before))
+	if !isLarge { // The work may have been granted more, and still hold it.
+		return err
+	}
+	return errors.Join(err, b.setGrant(context.WithoutCancel(ctx), after))
 }
 
-// needs returns what one thread takes to move rows of so many columns, of which it holds so many bytes at once.
-func (w *Warehouse) needs(columns int, held int64) int64 {
+// bytesToMove returns what one thread takes to move rows of so many columns, of which it holds so many bytes at once.
+func (b *backend) bytesToMove(columns int, held int64) int64 {
 	// Each column has a block for its values, one for its NULLs, and one that is being written.
-	return 24*memory.MiB + int64(columns)*3*w.blockSize + copiesOfAValue*held
+	return 24*memory.MiB + int64(columns)*3*b.blockSize + copiesOfAValue*held
 }
 
-// giveAtLeast makes room for one thread that needs that much, and keeps no more threads than fit.
-func (w *Warehouse) giveAtLeast(ctx context.Context, needed int64) error {
-	bytes := max(w.granted.bytes, min(needed, w.Budget.DuckDB(0)))
-	return w.give(ctx, grant{bytes: bytes, threads: min(w.granted.threads, threadsFor(bytes, needed))})
-}
-
-// require is giveAtLeast, but refuses what the budget has no room for beside a hash set of that many bytes.
-func (w *Warehouse) require(ctx context.Context, needed, set int64, what, otherCure string) error {
-	if needed > w.Budget.DuckDB(set) {
-		return fault.New(api.ReasonMemoryTooSmall, "DuckDB needs %s for %s, which a memory limit of %s has no room for: %s, or %s",
-			memory.InMiB(needed), what, memory.InMiB(w.Budget.Limit), memory.Cure(w.Budget.Needs(set, needed)), otherCure)
-	}
-	return w.giveAtLeast(ctx, needed)
-}
-
-// persist runs a query or a transaction, and again with all memory if it could not spill enough.
-func (w *Warehouse) persist(ctx context.Context, query func() error) error {
-	err := query()
-	if !IsOutOfMemory(err) || w.inTransaction || w.granted.bytes == w.Budget.DuckDB(0) {
+// retryWithAllMemory runs a statement or a transaction, and again with all memory if it could not spill enough.
+func (b *backend) retryWithAllMemory(ctx context.Context, work func() error) error {
+	err := work()
+	if !isOutOfMemory(err) || b.inTransaction || b.granted.bytes == b.Budget.DuckDB(0) {
 		return err
 	}
-	if err := w.giveAll(ctx); err != nil {
+	if err := b.grantAll(ctx); err != nil {
 		return err
 	}
-	return query()
-}
-
-// IsOutOfMemory reports whether DuckDB has met its limit. A COMMIT or a checkpoint gives such an error a type of its own.
-func IsOutOfMemory(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "Increasing the memory limit") || strings.Contains(err.Error(), "Failed to change memory limit"))
+	return work()
 }

@@ -2,10 +2,8 @@ package duckdb_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"testing"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -14,57 +12,68 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/memory"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/schema"
-	"github.com/viewsync/viewsync/runner/internal/warehouse"
+	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/duckdb"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
+
+// withRoomFor returns the least resources that have room for a hash set of that many bytes.
+func withRoomFor(hashSet int64) duckdb.Resources {
+	budget := memory.Budget{HasDuckDB: true}
+	budget.Limit = budget.Needs(hashSet, 0)
+	return duckdb.Resources{Budget: budget}
+}
 
 // DuckDB's notes of such deletes take more than a sync starts with, and cannot go to the disk.
 func TestDeletesAllOverALargeTableFitTheLimitThatItsHashesNeed(t *testing.T) {
 	const rows, apart = 20_000_000, 1000
-	budget := memory.Budget{HasDuckDB: true}
-	budget.Limit = budget.Needs(rowhash.SetBytes(rows), 0)
-	w, err := duckdb.Open(t.Context(), filepath.Join(t.TempDir(), "wh.duckdb"), "work", duckdb.Resources{Budget: budget})
-	require.NoError(t, err)
-	defer func() { require.NoError(t, w.Close()) }()
-	_, err = w.Engine("task").Exec(t.Context(), "CREATE TABLE t AS SELECT CASE range % 1000 "+
+	f := open(t, newPath(t), withRoomFor(rowhash.SetBytes(rows)))
+	defer f.close()
+	f.exec("CREATE TABLE t AS SELECT CASE range % 1000 " +
 		"WHEN 0 THEN '00000000-0000-0000-0000-000000000001'::UUID WHEN 1 THEN '00000000-0000-0000-0000-000000000002'::UUID END AS _vs_hash FROM range(20000000)")
-	require.NoError(t, err)
 
 	for run := range int64(2) {
-		target := w.Target(api.TableName{Schema: "main", Table: "t"}, "task")
-		_, err = target.Claim(t.Context())
-		require.NoError(t, err)
-		var held, hashes int64
-		require.NoError(t, w.Engine("task").Counts(t.Context(), "SELECT sum(memory_usage_bytes)::BIGINT FROM duckdb_memory()", &held))
+		f.claim("t")
+		held := f.count("SELECT sum(memory_usage_bytes)::BIGINT FROM duckdb_memory()")
 		require.Less(t, held, int64(16*memory.MiB), "the last task's notes are still there, and this one's hashes would come on top")
 
-		_, err = target.Claim(t.Context()) // The query above was given all memory.
-		require.NoError(t, err)
-		require.NoError(t, target.Hashes(t.Context(), func(rowhash.Hash) bool { hashes++; return true }))
+		target := f.claim("t") // The query above was granted all memory.
+		var hashes int64
+		require.NoError(t, target.Hashes(t.Context(), nil, rows-run*rows/apart, func(rowhash.Hash) bool { hashes++; return true }))
 		require.Equal(t, rows-run*rows/apart, hashes)
-		require.NoError(t, target.StageRemovals(t.Context(), []rowhash.Hash{{Lo: uint64(run) + 1}}))
-		require.NoError(t, target.Publish(t.Context(), warehouse.Publication{Write: warehouse.WriteMerge, Rows: hashes - rows/apart}))
+		removals, err := target.StageRemovals(t.Context(), []rowhash.Hash{{Lo: uint64(run) + 1}})
+		require.NoError(t, err)
+		change := sqlcore.Change{State: state.State{Rows: hashes - rows/apart}, Staged: sqlcore.Staged{Removals: removals, Removed: 1}}
+		require.NoError(t, sqlcore.Commit(t.Context(), []sqlcore.Part{{Target: target, Change: change}}))
 	}
+}
+
+func bigIntColumns(count int) (columns schema.Columns) {
+	for i := range count {
+		columns = append(columns, schema.Stored(fmt.Sprint("c", i), landing.Parse("BIGINT")))
+	}
+	return columns
 }
 
 func TestColumnsHaveToFitBesideTheHashSet(t *testing.T) {
 	const set = 400 * memory.MiB
-	budget := memory.Budget{HasDuckDB: true}
-	budget.Limit = budget.Needs(set, 0)
-	w, err := duckdb.Open(t.Context(), filepath.Join(t.TempDir(), "wh.duckdb"), "work", duckdb.Resources{Budget: budget})
-	require.NoError(t, err)
-	defer func() { require.NoError(t, w.Close()) }()
+	f := open(t, newPath(t), withRoomFor(set))
+	defer f.close()
 
-	var columns schema.Columns
-	for i := range 500 {
-		columns = append(columns, schema.Stored(fmt.Sprint("c", i), landing.Parse("BIGINT")))
-	}
-	none := make(chan arrow.RecordBatch)
-	close(none)
-	target, load := w.Target(api.TableName{Schema: "main", Table: "t"}, "task"), warehouse.Load{Write: warehouse.WriteMerge, Columns: columns, Table: columns, Batches: none}
-	require.NoError(t, target.Stage(t.Context(), load))
-	load.HashSet = set
-	err = target.Stage(t.Context(), load)
+	columns := bigIntColumns(500)
+	target, rows := sqlcore.NewTarget(f.Warehouse, "task", inMain("t")), sqlcore.Rows{Columns: columns, Table: columns}
+	_, err := target.Stage(t.Context(), rows, noBatches(), 0)
+	require.NoError(t, err)
+	_, err = target.Stage(t.Context(), rows, noBatches(), set)
 	require.Equal(t, api.ReasonMemoryTooSmall, fault.Reason(err))
 	require.ErrorContains(t, err, "at least 722Mi")
+}
+
+func TestRunningOutUnderALimitNamesTheTargetAndACure(t *testing.T) {
+	f := open(t, newPath(t), withRoomFor(0))
+	defer f.close()
+	_, err := f.claim("t").Exec(t.Context(), "CREATE TABLE t AS SELECT list(range) FROM range(20_000_000)")
+	require.Equal(t, api.ReasonMemoryTooSmall, fault.Reason(err))
+	require.EqualError(t, err, "DuckDB could not write main.t within a memory limit of 216Mi, even with the help of the disk: "+
+		"set resources.limits.memory (without a cluster, VIEWSYNC_MEMORY_LIMIT) to at least 432Mi")
 }

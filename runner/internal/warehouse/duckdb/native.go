@@ -17,16 +17,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/cdata"
+	"github.com/duckdb/duckdb-go/v2"
 	"github.com/duckdb/duckdb-go/v2/mapping"
-
-	"github.com/viewsync/viewsync/runner/internal/rowhash"
-	"github.com/viewsync/viewsync/runner/internal/schema"
 )
 
 // native lends work the C handle of the connection, which the driver keeps private.
@@ -44,7 +41,7 @@ func (f *file) native(work func(mapping.Connection) error) error {
 func (f *file) withStream(ctx context.Context, fields *arrow.Schema, next func() arrow.RecordBatch, work func(view string) error) error {
 	const view = "_vs_stream"
 	// The view is made in the database in use. In the file, it would outlast a kill.
-	if err := f.exec(ctx, "USE memory"); err != nil {
+	if err := f.use(ctx, "memory"); err != nil {
 		return err
 	}
 	stream := (*cdata.CArrowArrayStream)(C.calloc(1, C.size_t(unsafe.Sizeof(cdata.CArrowArrayStream{}))))
@@ -90,33 +87,9 @@ func (r *batchReader) Err() error                     { return nil }
 func (r *batchReader) Retain()                        {}
 func (r *batchReader) Release()                       {}
 
-// storedUUID is a UUID in DuckDB's memory: a 128-bit integer with its top bit flipped.
-type storedUUID struct {
-	lo, hi uint64
-}
-
-// hashes passes on those of the table's rows, as t, that the rest of a query picks.
-func (t *target) hashes(ctx context.Context, rest string, each func(rowhash.Hash) bool) error {
-	query := fmt.Sprintf("SELECT coalesce(t.%s, '00000000-0000-0000-0000-000000000000'::UUID) FROM %s t%s",
-		schema.HashColumn, qualified(t.name), rest)
-	pass := func(chunk mapping.DataChunk) bool {
-		for _, stored := range vectorOf[storedUUID](chunk, 0) {
-			if !each(rowhash.Hash{Hi: stored.hi ^ 1<<63, Lo: stored.lo}) {
-				return false
-			}
-		}
-		return true
-	}
-	scan := func() error { return t.stream(ctx, query, mapping.TypeUUID, pass) }
-	if rest == "" && t.seen != nil && t.seen.Rows*rowhash.Size > toScan {
-		return t.sparingly(ctx, toScan, scan)
-	}
-	return scan()
-}
-
 // stream passes on the chunks of a result whose columns are all of one type and never NULL, until each returns false.
-func (w *Warehouse) stream(ctx context.Context, query string, kind mapping.Type, each func(mapping.DataChunk) bool) error {
-	return w.native(func(conn mapping.Connection) error {
+func (f *file) stream(ctx context.Context, query string, kind mapping.Type, each func(mapping.DataChunk) bool) error {
+	return f.native(func(conn mapping.Connection) error {
 		interrupted := make(chan struct{})
 		stop := context.AfterFunc(ctx, func() {
 			mapping.Interrupt(conn)
@@ -150,7 +123,7 @@ func fetchAll(ctx context.Context, conn mapping.Connection, query string, kind m
 		mapping.DestroyDataChunk(&chunk)
 	}
 	if message := mapping.ResultError(&result); message != "" { // A stream that fails just ends.
-		return errors.New(message)
+		return &duckdb.Error{Msg: message}
 	}
 	return nil
 }
@@ -160,17 +133,17 @@ func startStreaming(conn mapping.Connection, query string, result *mapping.Resul
 	var statement mapping.PreparedStatement
 	defer mapping.DestroyPrepare(&statement)
 	if mapping.Prepare(conn, query, &statement) == mapping.StateError {
-		return errors.New(mapping.PrepareError(statement))
+		return &duckdb.Error{Msg: mapping.PrepareError(statement)}
 	}
 	handle := new(unsafe.Pointer)
 	failed := C.duckdb_pending_prepared_streaming(statement.Ptr, handle) != 0
 	pending := mapping.PendingResult{Ptr: *handle}
 	defer mapping.DestroyPending(&pending)
 	if failed {
-		return errors.New(mapping.PendingError(pending))
+		return &duckdb.Error{Msg: mapping.PendingError(pending)}
 	}
 	if mapping.ExecutePending(pending, result) == mapping.StateError {
-		return errors.New(mapping.ResultError(result))
+		return &duckdb.Error{Msg: mapping.ResultError(result)}
 	}
 	return nil
 }

@@ -53,12 +53,11 @@ func (t *Target) inspect(ctx context.Context) error {
 	now := &stored{stateRow: row}
 	description, err := t.describe(ctx, t.name)
 	switch {
+	case description != nil && description.IsView:
+		return fault.New(api.ReasonTargetConflict, "it is a view, which viewsync never replaces: drop it, or set another target")
 	case err != nil:
 		return err
-	case description == nil:
-	case description.IsView:
-		return fault.New(api.ReasonTargetConflict, "it is a view, which viewsync never replaces: drop it, or set another target")
-	default:
+	case description != nil:
 		now.columns = description.Columns
 		if now.rows, err = t.countRows(ctx, t.name.SQL); err != nil {
 			return err

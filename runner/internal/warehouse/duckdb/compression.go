@@ -7,24 +7,26 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/viewsync/viewsync/internal/names"
-	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
-// definition lists a candidate's columns, in the order of selectList. first is the load's first batch, if it has any.
+// definitions lists a staged table's columns, in the order of selectList. first is the load's first batch, if it has any.
 // DuckDB tries every compression on every row group, so it is told the one that is sure to win.
-func definition(load warehouse.Load, first arrow.RecordBatch) string {
+func definitions(load warehouse.Load, first arrow.RecordBatch) string {
 	var list []string
 	for _, column := range load.Table {
-		defined := names.Quote(column.Target) + " " + typeName(column.Type)
+		defined := dialect.Definitions(column)
 		if i := slices.Index(load.Columns, column); first != nil && i >= 0 && isUnrepeatedText(first.Column(i)) {
 			defined += " USING COMPRESSION fsst"
 		}
 		list = append(list, defined)
 	}
-	own := func(name string) string { return name + " " + ownTypes[name] }
-	return strings.Join(append(list, own(schema.HashColumn)+" USING COMPRESSION uncompressed", own(schema.GenerationColumn), own(schema.WrittenAtColumn)), ", ")
+	own := dialect.OwnColumns()
+	list = append(list, dialect.Definitions(own[0])+" USING COMPRESSION uncompressed")
+	if load.Final != nil {
+		list = append(list, dialect.Definitions(own[1:]...))
+	}
+	return strings.Join(list, ", ")
 }
 
 // isUnrepeatedText reports whether a column has many values, and none twice. A dictionary of them would be built in vain.

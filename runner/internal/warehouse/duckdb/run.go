@@ -1,0 +1,84 @@
+package duckdb
+
+import (
+	"context"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"github.com/viewsync/viewsync/runner/internal/rowhash"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+)
+
+// Run implements warehouse.Backend.
+func (b *backend) Run(ctx context.Context, statement warehouse.Statement) (written int64, err error) {
+	if err := b.prepareFor(ctx, statement); err != nil {
+		return 0, b.classify(ctx, err)
+	}
+	err = b.retryWithAllMemory(ctx, func() (err error) {
+		written, err = b.run(ctx, statement)
+		return err
+	})
+	return written, b.classify(ctx, err)
+}
+
+func (b *backend) prepareFor(ctx context.Context, statement warehouse.Statement) error {
+	if err := b.use(ctx, alias); err != nil {
+		return err
+	}
+	switch statement.Kind {
+	case warehouse.Claim:
+		b.withExtras = nil
+		return b.resetGrant(ctx)
+	case warehouse.Unbounded:
+		return b.grantAll(ctx)
+	default:
+		return nil
+	}
+}
+
+func (b *backend) run(ctx context.Context, statement warehouse.Statement) (int64, error) {
+	args := make([]any, len(statement.Args))
+	for i, arg := range statement.Args {
+		args[i] = arg
+	}
+	if statement.Each != nil {
+		return 0, b.eachRow(ctx, statement.Each, statement.SQL, args...)
+	}
+	if statement.DeletesFrom != "" {
+		if err := b.loadIndexes(ctx, statement.DeletesFrom); err != nil {
+			return 0, err
+		}
+	}
+	result, err := b.conn.ExecContext(ctx, statement.SQL, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// loadIndexes loads any that someone added. A unique one that is loaded only after a delete still sees the old keys.
+func (b *backend) loadIndexes(ctx context.Context, table string) error {
+	return b.exec(ctx, "INSERT INTO "+table+" FROM "+table+" LIMIT 0")
+}
+
+// storedUUID is a UUID in DuckDB's memory: a 128-bit integer with its top bit flipped.
+type storedUUID struct {
+	lo, hi uint64
+}
+
+// Hashes implements warehouse.Backend.
+func (b *backend) Hashes(ctx context.Context, query warehouse.HashQuery, each func(rowhash.Hash) bool) error {
+	withoutNulls := "SELECT coalesce(h, '00000000-0000-0000-0000-000000000000'::UUID) FROM (" + query.SQL + ") q (h)"
+	passOn := func(chunk mapping.DataChunk) bool {
+		for _, stored := range vectorOf[storedUUID](chunk, 0) {
+			if !each(rowhash.Hash{Hi: stored.hi ^ 1<<63, Lo: stored.lo}) {
+				return false
+			}
+		}
+		return true
+	}
+	isLarge := query.Rows*rowhash.Size > scanBytes
+	return b.classify(ctx, b.besideHashSet(ctx, rowhash.SetBytes(query.Rows), isLarge, scanBytes, func() error {
+		return b.stream(ctx, withoutNulls, mapping.TypeUUID, passOn)
+	}))
+}
