@@ -99,7 +99,7 @@ func (s suite) fractions() {
 		return column
 	}
 	text := landing.Type{Kind: landing.Text}
-	columns := schema.Columns{unscaled("a", landing.UnscaledDecimal), unscaled("b", landing.UnscaledDecimal), unscaled("c", text), unscaled("d", text)}
+	columns := schema.Columns{unscaled("a_id", landing.UnscaledDecimal), unscaled("b_id", landing.UnscaledDecimal), unscaled("c_id", text), unscaled("d_id", text)}
 	profiles, err := s.stagedRows(table{columns, []string{"100|1|100|1", "0|0.000000000000000001|2.00|2.50"}}).Profile(s.Context(), columns)
 	require.NoError(s, err)
 	require.Equal(s, []key.Profile{{}, {HasFraction: true}, {}, {HasFraction: true}}, profiles)
