@@ -2,10 +2,9 @@ package runner
 
 import (
 	"context"
-	"errors"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/memory"
 	"github.com/viewsync/viewsync/runner/internal/source"
@@ -13,19 +12,12 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/source/oracle"
 	"github.com/viewsync/viewsync/runner/internal/source/postgres"
 	"github.com/viewsync/viewsync/runner/internal/source/sqlserver"
+	"github.com/viewsync/viewsync/runner/internal/task"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/duckdb"
+	pgwarehouse "github.com/viewsync/viewsync/runner/internal/warehouse/postgres"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/snowflake"
 )
-
-// Secrets are the contents of the Secrets that a plan names. One that is missing is nil.
-type Secrets struct {
-	Source, Destination, Notify map[string][]byte
-	// Upstreams has, by name, those of other Pipelines that models read from. Only their accounts are looked at.
-	Upstreams map[string]map[string][]byte
-	// IdentityTokenFile holds the token for a destination with workloadIdentity.
-	IdentityTokenFile string
-}
 
 var errNoSource = fault.New(api.ReasonInvalidSpec, "the Pipeline has no source: set source.secretRef")
 
@@ -52,51 +44,78 @@ func openSource(spec api.Source, secret map[string][]byte) (source.Source, error
 		spec.SecretRef.Key, spec.SecretRef.Name, postgres.Example, mysql.Example, sqlserver.Example, oracle.Example)
 }
 
-// openWarehouse makes what a load needs and is missing.
-func openWarehouse(ctx context.Context, plan api.Plan, secrets Secrets, budget memory.Budget) (warehouse.Warehouse, error) {
-	if plan.Destination.Snowflake != nil {
-		return openSnowflake(ctx, plan, secrets)
-	}
-	resources := duckdb.Resources{Budget: budget}
-	for _, task := range plan.Tasks {
-		resources.Readers = max(resources.Readers, int(task.Partitions.Count))
-	}
-	return duckdb.Open(ctx, plan.Destination.DuckDB.Path, workSchema(plan), resources)
+// backend is a kind of warehouse, with its driver.
+type backend struct {
+	open func(context.Context, opening) (*warehouse.Warehouse, error)
+	// inProcess says that the warehouse takes its share of the runner's memory.
+	inProcess bool
+	// address is the same for two Secrets whose tables one query can read, and empty if a Secret has none. addressNoun is the word for it.
+	address     func(ref api.SecretKeyRef, secret map[string][]byte) string
+	addressNoun string
 }
 
-func openToCheck(ctx context.Context, plan api.Plan, secrets Secrets) (warehouse.Warehouse, error) {
-	if plan.Destination.Snowflake != nil {
-		return openSnowflake(ctx, plan, secrets)
-	}
-	return duckdb.OpenToCheck(ctx, plan.Destination.DuckDB.Path, workSchema(plan))
+var backends = map[destination.Kind]backend{
+	destination.DuckDB: {open: openDuckDB, inProcess: true},
+	destination.Snowflake: {
+		open: openSnowflake, addressNoun: "account",
+		address: func(_ api.SecretKeyRef, secret map[string][]byte) string { return snowflake.Account(secret) },
+	},
+	destination.Postgres: {open: openPostgres, address: pgwarehouse.Address, addressNoun: "database"},
 }
 
-func openSnowflake(ctx context.Context, plan api.Plan, secrets Secrets) (*snowflake.Warehouse, error) {
+func backendOf(plan api.Plan) backend {
+	found, ok := backends[destination.Of(plan.Destination).Kind]
+	if !ok { // Only a newer manager's plan can come to this.
+		found.open = func(context.Context, opening) (*warehouse.Warehouse, error) {
+			return nil, fault.New(api.ReasonRunnerIncompatible, "the plan has no destination that this viewsync knows: upgrade viewsync")
+		}
+	}
+	return found
+}
+
+// opening is a request for a plan's warehouse.
+type opening struct {
+	plan    api.Plan
+	secrets Secrets
+	purpose purpose
+	budget  memory.Budget
+}
+
+// purpose says what a warehouse is opened for. Only for a load may opening it make anything.
+type purpose int
+
+const (
+	toLoad purpose = iota
+	toCheck
+	toQuery
+)
+
+func openDuckDB(ctx context.Context, o opening) (*warehouse.Warehouse, error) {
+	path := o.plan.Destination.DuckDB.Path
+	switch o.purpose {
+	case toCheck:
+		return duckdb.OpenToCheck(ctx, path, task.WorkSchema(o.plan))
+	case toQuery:
+		return duckdb.OpenToQuery(ctx, path)
+	default:
+		resources := duckdb.Resources{Budget: o.budget}
+		for _, each := range o.plan.Tasks {
+			resources.Readers = max(resources.Readers, int(each.Partitions.Count))
+		}
+		return duckdb.Open(ctx, path, task.WorkSchema(o.plan), resources)
+	}
+}
+
+func openSnowflake(ctx context.Context, o opening) (*warehouse.Warehouse, error) {
 	return snowflake.Open(ctx, snowflake.Options{
-		Spec: *plan.Destination.Snowflake, WorkSchema: workSchema(plan),
-		Secret: secrets.Destination, IdentityTokenFile: secrets.IdentityTokenFile,
-		Pipeline: plan.Namespace + "/" + plan.Pipeline, Run: plan.RunID,
+		Spec: *o.plan.Destination.Snowflake, WorkSchema: task.WorkSchema(o.plan),
+		Secret: o.secrets.Destination, IdentityTokenFile: o.secrets.IdentityTokenFile,
+		Pipeline: o.plan.Namespace + "/" + o.plan.Pipeline, Run: o.plan.RunID,
 	})
 }
 
-func workSchema(plan api.Plan) string { return names.Bare(string(plan.Destination.WorkSchema)) }
-
-type (
-	// QuerySink takes the result of Query.
-	QuerySink = warehouse.Sink
-	// QueryColumn is a column of that result.
-	QueryColumn = warehouse.ResultColumn
-)
-
-// Query runs one SELECT on a plan's destination.
-func Query(ctx context.Context, plan api.Plan, secrets Secrets, query string, sink QuerySink) error {
-	schema := names.Bare(string(plan.Destination.Schema))
-	if plan.Destination.Snowflake == nil {
-		return duckdb.Query(ctx, plan.Destination.DuckDB.Path, schema, query, sink)
-	}
-	destination, err := openSnowflake(ctx, plan, secrets)
-	if err != nil {
-		return err
-	}
-	return errors.Join(destination.Query(ctx, schema, query, sink), destination.Close())
+func openPostgres(ctx context.Context, o opening) (*warehouse.Warehouse, error) {
+	return pgwarehouse.Open(ctx, pgwarehouse.Options{
+		SecretRef: destination.Of(o.plan.Destination).Secret, Secret: o.secrets.Destination, WorkSchema: task.WorkSchema(o.plan),
+	})
 }

@@ -6,17 +6,17 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
-	"github.com/viewsync/viewsync/runner/internal/audit"
+	"github.com/viewsync/viewsync/runner/internal/decide"
+	"github.com/viewsync/viewsync/runner/internal/diff"
 	"github.com/viewsync/viewsync/runner/internal/fault"
-	"github.com/viewsync/viewsync/runner/internal/key"
-	"github.com/viewsync/viewsync/runner/internal/partition"
+	"github.com/viewsync/viewsync/runner/internal/model"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
-	"github.com/viewsync/viewsync/runner/internal/warehouse"
-	"github.com/viewsync/viewsync/runner/internal/watermark"
+	"github.com/viewsync/viewsync/runner/internal/task"
 )
 
 // Verdict is how a check came out.
@@ -48,32 +48,29 @@ const (
 	destinationEnd = "destination"
 )
 
-// Check tests both ends of a plan before a first run. It reads no row, and leaves nothing behind.
+// Check tests both ends of a plan before a first run, and decides each sync as a run would. It reads no row, and leaves nothing behind.
 func Check(ctx context.Context, plan api.Plan, secrets Secrets) ([]Finding, error) {
-	c := &checker{run: &run{plan: plan, secrets: secrets}}
-	if c.source, c.sourceErr = openSource(plan.Source, secrets.Source); c.sourceErr == nil {
-		defer c.source.Close()
-	}
+	env, closeAll := openEnv(ctx, plan, secrets, toCheck)
+	c := &checker{env: env}
 	c.checkSource(ctx)
-	c.warehouse, c.warehouseErr = openToCheck(ctx, plan, secrets)
 	c.checkDestination(ctx)
-	for _, task := range plan.Tasks {
-		if task.Model != nil || task.Reference != nil {
-			c.checkDerived(ctx, task)
-		} else if c.sourceErr != nil {
-			c.add(task.Name, Warned, "not checked, since the source cannot be reached")
-		} else if err := c.checkTask(ctx, task); err != nil {
-			c.fail(task.Name, sourceEnd, err)
+	for _, spec := range plan.Tasks {
+		switch {
+		case spec.Model != nil || spec.Reference != nil:
+			c.checkDerived(ctx, spec)
+		case env.SourceErr != nil:
+			c.add(spec.Name, Warned, "not checked, since the source cannot be reached")
+		default:
+			if err := c.checkSync(ctx, spec); err != nil {
+				c.fail(spec.Name, sourceEnd, err)
+			}
 		}
 	}
-	if c.warehouseErr != nil {
-		return c.findings, ctx.Err()
-	}
-	return c.findings, errors.Join(ctx.Err(), c.warehouse.Close())
+	return c.findings, errors.Join(ctx.Err(), closeAll())
 }
 
 type checker struct {
-	*run
+	env      *task.Env
 	findings []Finding
 }
 
@@ -84,24 +81,25 @@ func (c *checker) add(subject string, verdict Verdict, format string, args ...an
 
 func (c *checker) fail(subject, end string, err error) {
 	finding := c.add(subject, Failed, "%v", err)
-	if finding.Grants = fault.Grants(err); finding.Grants != nil {
+	finding.Grants = fault.Grants(err)
+	if finding.Grants != nil {
 		finding.GrantsIn = end
 	}
 }
 
 func (c *checker) checkSource(ctx context.Context) {
 	var warnings []string
-	if errors.Is(c.sourceErr, errNoSource) {
+	if errors.Is(c.env.SourceErr, errNoSource) {
 		return
 	}
-	if c.sourceErr == nil {
-		warnings, c.sourceErr = c.source.Check(ctx)
+	if c.env.SourceErr == nil {
+		warnings, c.env.SourceErr = c.env.Source.Check(ctx)
 	}
-	if c.sourceErr != nil {
-		c.fail(sourceEnd, sourceEnd, c.sourceErr)
+	if c.env.SourceErr != nil {
+		c.fail(sourceEnd, sourceEnd, c.env.SourceErr)
 		return
 	}
-	if host, database := c.source.Location(); database == "" {
+	if host, database := c.env.Source.Location(); database == "" {
 		c.add(sourceEnd, Passed, "signed in to %s", host)
 	} else {
 		c.add(sourceEnd, Passed, "signed in to database %s at %s", database, host)
@@ -112,18 +110,18 @@ func (c *checker) checkSource(ctx context.Context) {
 }
 
 func (c *checker) checkDestination(ctx context.Context) {
-	if c.warehouseErr != nil {
-		c.fail(destinationEnd, destinationEnd, c.warehouseErr)
+	if c.env.WarehouseErr != nil {
+		c.fail(destinationEnd, destinationEnd, c.env.WarehouseErr)
 		return
 	}
-	isWork := map[string]bool{workSchema(c.plan): true}
-	for _, task := range c.plan.Tasks {
-		if task.Reference == nil {
-			isWork[task.Target.Schema] = false
+	isWork := map[string]bool{task.WorkSchema(c.env.Plan): true}
+	for _, spec := range c.env.Plan.Tasks {
+		if spec.Reference == nil {
+			isWork[spec.Target.Schema] = false
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(isWork)) {
-		if err := c.warehouse.CheckSchema(ctx, name, isWork[name]); err != nil {
+		if err := c.env.Warehouse.Check(ctx, name, isWork[name]); err != nil {
 			c.fail(destinationEnd, destinationEnd, err)
 		} else {
 			c.add(destinationEnd, Passed, "can write to schema %s", name)
@@ -131,52 +129,46 @@ func (c *checker) checkDestination(ctx context.Context) {
 	}
 }
 
-func (c *checker) checkDerived(ctx context.Context, task api.TaskPlan) {
+func (c *checker) checkDerived(ctx context.Context, spec api.TaskPlan) {
 	switch {
-	case c.warehouseErr != nil:
-		c.add(task.Name, Warned, "not checked, since the destination cannot be reached")
-	case task.Model != nil:
-		c.checkModel(ctx, task)
+	case c.env.WarehouseErr != nil:
+		c.add(spec.Name, Warned, "not checked, since the destination cannot be reached")
+	case spec.Model != nil:
+		c.checkModel(ctx, spec)
 	default:
-		if found, err := resolveReference(ctx, c.warehouse.Engine(task.Name), *task.Reference); err != nil {
-			c.fail(task.Name, destinationEnd, err)
+		if found, err := model.ResolveReference(ctx, c.env.Tools(spec).Target.Session, *spec.Reference); err != nil {
+			c.fail(spec.Name, destinationEnd, err)
 		} else {
-			c.add(task.Name, Passed, "refers to %s", found)
+			c.add(spec.Name, Passed, "refers to %s", found)
 		}
 	}
 }
 
-// checkModel runs no SQL of the model's.
-func (c *checker) checkModel(ctx context.Context, task api.TaskPlan) {
-	m := &modeling{attempt: &attempt{run: c.run, task: task, engine: c.warehouse.Engine(task.Name)}}
-	err := m.findUpstreams(ctx)
-	if err == nil {
-		_, err = m.compile()
-	}
-	switch {
+func (c *checker) checkModel(ctx context.Context, spec api.TaskPlan) {
+	switch columns, err := c.env.Model(c.env.Tools(spec), time.Now(), nil, nil).Check(ctx); {
 	case fault.Reason(err) == api.ReasonUpstreamNotLoaded:
-		c.add(task.Name, Passed, "its upstreams are known; its columns are checked once they have run")
+		c.add(spec.Name, Passed, "its upstreams are known; its columns are checked once they have run")
 	case err != nil:
-		c.fail(task.Name, destinationEnd, err)
-	case m.compiled == nil:
-		c.add(task.Name, Passed, "its upstreams are there; the warehouse judges its sql when it runs")
+		c.fail(spec.Name, destinationEnd, err)
+	case columns == 0:
+		c.add(spec.Name, Passed, "its upstreams are there; the warehouse judges its sql when it runs")
 	default:
-		c.add(task.Name, Passed, "fits its upstreams, and has %d columns", len(m.compiled.Columns))
+		c.add(spec.Name, Passed, "fits its upstreams, and has %d columns", columns)
 	}
 }
 
-// checkTask returns an error about the source. It reports those about the target itself.
-func (c *checker) checkTask(ctx context.Context, task api.TaskPlan) error {
-	relation, owner, err := (&attempt{run: c.run, task: task}).resolve(ctx)
+// checkSync returns an error about the source. It reports those about the target itself.
+func (c *checker) checkSync(ctx context.Context, spec api.TaskPlan) error {
+	origin, err := c.env.Resolve(ctx, spec)
 	if err != nil {
 		return err
 	}
-	snapshot, err := c.source.Open(ctx, relation, task.Where)
+	snapshot, err := c.env.Source.Open(ctx, origin.Relation, spec.Where)
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
-	columns, err := schema.Select(snapshot.Columns(), task, c.plan.Destination.Naming)
+	columns, err := schema.Select(snapshot.Columns(), spec, c.env.Plan.Destination.Naming)
 	if err != nil {
 		return err
 	}
@@ -184,82 +176,64 @@ func (c *checker) checkTask(ctx context.Context, task api.TaskPlan) error {
 		return err
 	}
 	for _, warning := range snapshot.Warnings() {
-		c.add(task.Name, Warned, "%s", warning.Message)
+		c.add(spec.Name, Warned, "%s", warning.Message)
 	}
-	if c.warehouseErr != nil {
-		c.add(task.Name, Warned, "can read %s; its target was not checked", relation)
-		return nil
-	}
-	if err := c.checkTarget(ctx, task, owner, columns, snapshot); err != nil {
-		c.fail(task.Name, destinationEnd, err)
+	if c.env.WarehouseErr != nil {
+		c.add(spec.Name, Warned, "can read %s; its target was not checked", origin.Relation)
+	} else if decision, err := c.decide(ctx, spec, origin, snapshot); err != nil {
+		c.fail(spec.Name, destinationEnd, err)
+	} else {
+		c.report(decision)
 	}
 	return nil
 }
 
-func (c *checker) checkTarget(ctx context.Context, task api.TaskPlan, owner warehouse.Owner, columns schema.Columns, snapshot source.Snapshot) error {
-	table := c.warehouse.Target(task.Target, task.Name)
-	found, err := table.Inspect(ctx)
+// decide does as a run would, but inspects the target where that claims it.
+func (c *checker) decide(ctx context.Context, spec api.TaskPlan, origin diff.Origin, snapshot source.Snapshot) (*decide.Decision, error) {
+	if err := c.env.RefuseOwnSource(ctx, spec, origin.Relation); err != nil {
+		return nil, err
+	}
+	tools := c.env.Tools(spec)
+	found, err := tools.Target.Inspect(ctx)
 	if err != nil {
-		return fmt.Errorf("cannot use %s: %w", task.Target, err)
+		return nil, fmt.Errorf("cannot use %s: %w", spec.Target, err)
 	}
-	if why := foreignness(found, owner); why != "" {
-		return adoptRefusal(task.Target, why, found.Table, columns)
-	}
-	evolution, err := evolve(found, owner, snapshot.Columns(), columns, task)
+	facts, err := task.Describe(ctx, tools, found, origin, snapshot, time.Now())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	columns = evolution.Read
-	landing, err := c.warehouse.Landing(columns)
-	if err != nil {
-		return err
+	return decide.Sync(facts, nil)
+}
+
+// whatIsWritten says what a mode means for a run.
+var whatIsWritten = map[api.Mode]string{
+	api.ModeFull: "write every row", api.ModeRowHash: "write only changed rows", api.ModeWatermark: "read only rows that have moved",
+}
+
+func (c *checker) report(decision *decide.Decision) {
+	facts, name := decision.Facts, decision.Facts.Task.Name
+	for _, message := range decision.Auditor.Broken() {
+		c.add(name, Warned, "%s", message)
 	}
-	var keys key.State
+	if decision.Changes != nil {
+		c.add(name, Warned, "the next run will report: %s", names.List(decision.Changes))
+	}
 	target := "does not exist yet"
-	if found.Table != nil {
-		keys, target = found.State.Keys, fmt.Sprintf("has %d rows from this task", found.Table.Rows)
-	}
-	if _, err := key.Choose(keys, task, snapshot.Keys(), columns); err != nil && task.Mode != api.ModeFull {
-		return err
-	}
-	if task.History != nil {
-		if _, err := inspectHistory(ctx, table, task, found.State != nil && found.State.HasHistory); err != nil {
-			return err
-		}
-	}
-	if err := c.checkColumnsNamed(task, columns); err != nil {
-		return err
-	}
-	if evolution.Changes != nil {
-		c.add(task.Name, Warned, "the next run will report: %s", names.List(evolution.Changes))
+	if facts.Found.Table != nil {
+		target = fmt.Sprintf("has %d rows from this task; a run would %s, since %s", facts.Found.Rows(), whatIsWritten[decision.Mode], decision.Why)
 	}
 
-	finding := c.add(task.Name, Passed, "can read %s; %s %s", owner.Relation, task.Target, target)
+	finding := c.add(name, Passed, "can read %s; %s %s", facts.Owner.Relation, facts.Task.Target, target)
 	var unscaled []string
-	for i, column := range columns {
-		finding.Columns = append(finding.Columns, fmt.Sprintf("%s %s -> %s", column.Name, column.SourceType, landing[i]))
+	for _, column := range decision.Columns {
+		landed := facts.Dialect.Land(column)
+		finding.Columns = append(finding.Columns, fmt.Sprintf("%s %s -> %s %s", column.Name, column.SourceType, landed.Target, facts.Dialect.Type(landed.Type)))
 		if column.Unscaled && !column.Overridden {
 			unscaled = append(unscaled, column.Name)
 		}
 	}
 	if unscaled != nil {
-		c.add(task.Name, Warned, "no scale is declared for %s, so values are rounded to 18 fraction digits, and over 20 whole digits fail: "+
+		c.add(name, Warned, "no scale is declared for %s, so values are rounded to 18 fraction digits, and over 20 whole digits fail: "+
 			"if that matters, set columns[].type", names.List(unscaled))
 	}
-	return nil
-}
-
-// checkColumnsNamed holds the audits, the partitions and the watermark against the columns. It runs no query, since one may read every row.
-func (c *checker) checkColumnsNamed(task api.TaskPlan, columns schema.Columns) error {
-	auditor, err := audit.New(task, columns)
-	if err != nil {
-		return err
-	}
-	for _, message := range auditor.Broken() {
-		c.add(task.Name, Warned, "%s", message)
-	}
-	if _, err = partition.Candidates(task, columns, nil); err == nil && task.Mode == api.ModeWatermark {
-		_, err = watermark.Settle(task, columns)
-	}
-	return err
 }

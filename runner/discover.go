@@ -7,17 +7,19 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/task"
 )
 
 // Discover resolves the patterns of a plan whose action is List. It does not touch the destination.
 func Discover(ctx context.Context, plan api.Plan, secrets Secrets) api.TaskResult {
-	ctx, cancel := withTimeout(ctx, plan.Timeout, "the listing", "runner.timeout")
+	ctx, cancel := task.WithTimeout(ctx, plan.Timeout, "the listing", "runner.timeout")
 	defer cancel()
 
 	started := time.Now()
 	relations, err := discover(ctx, plan, secrets)
 	result := api.TaskResult{Task: api.DiscoveryTask, Outcome: api.OutcomeFailed, Key: []string{}, Events: []api.Event{}}
-	switch result.DurationMillis = time.Since(started).Milliseconds(); {
+	result.DurationMillis = time.Since(started).Milliseconds()
+	switch {
 	case err == nil:
 		result.Outcome, result.Relations = api.OutcomeSucceeded, relations
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):

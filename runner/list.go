@@ -100,7 +100,8 @@ func pick(ctx context.Context, from source.Source, patterns []api.Discover) (pic
 		if listed.Internal {
 			continue
 		}
-		if visible++; selector.Picks(listedAs(listed)) {
+		visible++
+		if selector.Picks(listedAs(listed)) {
 			picked = append(picked, listed)
 		}
 	}
@@ -123,7 +124,8 @@ func inspect(ctx context.Context, from source.Source, listed source.Listed) Rela
 		}
 		err = snapshot.Probe(ctx, columns)
 	}
-	switch relation.Readable = err == nil; {
+	relation.Readable = err == nil
+	switch {
 	case err != nil && ctx.Err() != nil:
 		relation.Message = fmt.Sprintf("%s gave no answer in %s: another session may hold a lock on it, or the server is working the view out", relation.Name, inspectTimeout)
 	case err != nil:

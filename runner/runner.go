@@ -5,16 +5,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/runner/internal/fault"
-	"github.com/viewsync/viewsync/runner/internal/memory"
+	"github.com/viewsync/viewsync/internal/destination"
+	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/diff"
 	"github.com/viewsync/viewsync/runner/internal/notify"
-	"github.com/viewsync/viewsync/runner/internal/source"
+	"github.com/viewsync/viewsync/runner/internal/task"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
-	"github.com/viewsync/viewsync/runner/internal/warehouse/duckdb"
 )
+
+// Secrets are the contents of the Secrets that a plan names. One that is missing is nil.
+type Secrets struct {
+	Source, Destination, Notify map[string][]byte
+	// Upstreams has, by name, those of other Pipelines that models read from. Only their accounts or addresses are looked at.
+	Upstreams map[string]map[string][]byte
+	// IdentityTokenFile holds the token for a destination with workloadIdentity.
+	IdentityTokenFile string
+}
 
 // Observer follows a run. Its methods are called one at a time.
 type Observer interface {
@@ -22,23 +31,6 @@ type Observer interface {
 	Progress(progress api.Progress)
 	// Result is called when a task has ended.
 	Result(result api.TaskResult)
-}
-
-// run is what a plan's tasks share. If an end could not be opened, each task reports why.
-type run struct {
-	plan     api.Plan
-	secrets  Secrets
-	observer Observer
-	budget   memory.Budget
-	// restoreGC is set while the garbage collector is tuned for a hash set.
-	restoreGC func()
-	// failed marks the tasks that have ended, and did not succeed.
-	failed map[string]bool
-
-	source       source.Source
-	sourceErr    error
-	warehouse    warehouse.Warehouse
-	warehouseErr error
 }
 
 // Run does a plan's tasks one after another and gives each a result. A task that
@@ -49,119 +41,54 @@ func Run(ctx context.Context, plan api.Plan, secrets Secrets, observer Observer)
 		observer.Result(Discover(ctx, plan, secrets))
 		return nil
 	}
-	ctx, cancel := withTimeout(ctx, plan.Timeout, "the run", "runner.timeout")
+	ctx, cancel := task.WithTimeout(ctx, plan.Timeout, "the run", "runner.timeout")
 	defer cancel()
 
-	r := &run{plan: plan, secrets: secrets, observer: observer, failed: map[string]bool{}}
-	if r.source, r.sourceErr = openSource(plan.Source, secrets.Source); r.sourceErr == nil {
-		defer r.source.Close()
-	}
-	if r.budget, r.warehouseErr = budgetFor(plan); r.warehouseErr == nil {
-		r.warehouse, r.warehouseErr = openWarehouse(ctx, plan, secrets, r.budget)
-	}
-	defer limitGo(r.budget)()
+	env, closeAll := openEnv(ctx, plan, secrets, toLoad)
+	env.Observe = observer.Progress
 	notifier := notify.New(plan, secrets.Notify)
-	report := func(result api.TaskResult) {
-		r.forgetHashSet()
-		r.failed[result.Task] = result.Outcome != api.OutcomeSucceeded
+	task.Run(ctx, env, func(result api.TaskResult) {
 		result.Events = append(result.Events, notifier.Send(ctx, result)...)
 		observer.Result(result)
-	}
-	if plan.Together && plan.Action.Loads() && r.warehouseErr == nil {
-		for _, result := range r.together(ctx) {
-			report(result)
-		}
-	} else {
-		for _, task := range plan.Tasks {
-			report(r.do(ctx, task))
-		}
-	}
-	if r.warehouseErr != nil {
-		return nil
-	}
-	return r.warehouse.Close()
+	})
+	return closeAll()
 }
 
-func withTimeout(ctx context.Context, timeout api.Duration, what, setting string) (context.Context, context.CancelFunc) {
-	if timeout == "" {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeoutCause(ctx, timeout.Value(), fault.New(api.ReasonTimeout,
-		"%s took longer than %s, and this target is unchanged: raise %s, or make the view faster", what, timeout, setting))
+// Range is one of those in an api.Delegation.
+type Range struct {
+	Task, Ticket string
+	// Index counts from 0.
+	Index int
 }
 
-// stalePauses come before each new start of a task whose snapshot did not hold. Oracle refuses one for some seconds after DDL.
-var stalePauses = []time.Duration{0, 5 * time.Second}
-
-// awaitNewSnapshot reports whether an error calls for another try, once it is time for that.
-func awaitNewSnapshot(ctx context.Context, err error, try int) bool {
-	if !errors.Is(err, source.ErrStale) || try == len(stalePauses) {
-		return false
+// RunRange reads a range for the run whose plan this is, and leaves its changes and its report in the warehouse. It can be repeated,
+// even side by side. A failure that a new try would not mend is reported too, so an error means that the range is still to be read.
+func RunRange(ctx context.Context, plan api.Plan, secrets Secrets, which Range, observer Observer) (err error) {
+	i := slices.IndexFunc(plan.Tasks, func(task api.TaskPlan) bool { return task.Name == which.Task })
+	if i < 0 || !destination.Of(plan.Destination).RangesInPods {
+		return fmt.Errorf("the plan has no task %q whose ranges are read in pods", which.Task)
 	}
-	select {
-	case <-time.After(stalePauses[try]):
-		return true
-	case <-ctx.Done():
-		return false
+	env, closeAll := openEnv(ctx, plan, secrets, toLoad)
+	defer func() { err = errors.Join(err, closeAll()) }()
+	if env.WarehouseErr != nil {
+		return env.WarehouseErr
 	}
+	env.Observe = observer.Progress
+	return diff.RunRange(ctx, env.Tools(plan.Tasks[i]), which.Ticket, which.Index)
 }
 
-func (r *run) do(runCtx context.Context, task api.TaskPlan) api.TaskResult {
-	ctx, cancel := withTimeout(runCtx, task.Timeout, "the task", "its timeout")
-	defer cancel()
+type (
+	// QuerySink takes the result of Query.
+	QuerySink = warehouse.Sink
+	// QueryColumn is a column of that result.
+	QueryColumn = warehouse.ResultColumn
+)
 
-	a := &attempt{run: r, task: task, started: time.Now()}
-	switch {
-	case r.warehouseErr != nil:
-		return a.failure(ctx, r.warehouseErr)
-	case errors.Is(runCtx.Err(), context.DeadlineExceeded):
-		return a.failure(context.WithoutCancel(ctx), fault.New(api.ReasonNotStarted,
-			"the run reached runner.timeout (%s) before this task's turn", r.plan.Timeout))
+// Query runs one SELECT on a plan's destination.
+func Query(ctx context.Context, plan api.Plan, secrets Secrets, query string, sink QuerySink) error {
+	opened, err := backendOf(plan).open(ctx, opening{plan: plan, secrets: secrets, purpose: toQuery})
+	if err != nil {
+		return err
 	}
-	for try := 0; ; try++ {
-		result, err := a.do(ctx)
-		if err == nil {
-			return result
-		}
-		if !awaitNewSnapshot(ctx, err, try) {
-			return a.failure(ctx, err)
-		}
-		a = &attempt{run: r, task: task, started: a.started, snapshotRefused: a.snapshotRefused || errors.Is(err, source.ErrSnapshotRefused)}
-	}
-}
-
-// failure reports an error beside the state that the attempt found, and left as it was.
-func (a *attempt) failure(ctx context.Context, err error) api.TaskResult {
-	result := a.newResult(api.OutcomeFailed)
-	if a.found != nil && a.syncs() {
-		a.mirror(&result, a.stored())
-	}
-	switch cause := context.Cause(ctx); {
-	case fault.Reason(err) == api.ReasonOutcomeUnknown: // Nothing below may say that the target is unchanged.
-		result.NextMode, result.Key, result.KeyDetails = "", []string{}, api.KeyDetails{}
-	case fault.Reason(err) == api.ReasonDestinationBusy && !errors.Is(ctx.Err(), context.Canceled):
-	case fault.Reason(cause) == api.ReasonTimeout:
-		err = cause
-	case cause != nil:
-		result.Outcome = api.OutcomeCancelled
-		err = fault.New(api.ReasonInterrupted, "the run was stopped before this task published, so its target is unchanged")
-	case errors.Is(err, warehouse.ErrSuperseded):
-		result.Outcome = api.OutcomeSuperseded
-		err = fault.New(api.ReasonSuperseded, "%s: %w, so this one published nothing", a.task.Target, err)
-	case a.budget.Limit > 0 && duckdb.IsOutOfMemory(err):
-		err = fault.New(api.ReasonMemoryTooSmall, "DuckDB could not write %s within a memory limit of %s, even with the help of the disk: %s",
-			a.task.Target, memory.InMiB(a.budget.Limit), memory.Cure(2*a.budget.Limit))
-	}
-	result.Reason, result.Message = fault.Reason(err), err.Error()
-	if result.Reason == "" { // Sources give every error a reason.
-		result.Reason = api.ReasonDestinationFailed
-		result.Message = fmt.Sprintf("cannot write %s: %v", a.task.Target, err)
-	}
-	if result.Reason == api.ReasonAuditFailed {
-		a.showAudits(&result)
-	}
-	if result.Outcome == api.OutcomeFailed {
-		result.Events = append(result.Events, api.Event{Type: api.EventWarning, Reason: api.ReasonSyncFailed, Message: result.Message})
-	}
-	return result
+	return errors.Join(opened.Select(ctx, names.Bare(string(plan.Destination.Schema)), query, sink), opened.Close())
 }

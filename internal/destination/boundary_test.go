@@ -24,7 +24,6 @@ var mayAsk = []string{
 	"runner/internal/warehouse/duckdb/",
 	"runner/internal/warehouse/postgres/",
 	"runner/internal/warehouse/snowflake/",
-	"runner/", // The rest of the runner does not go by traits yet.
 }
 
 // kindNames are the fields of api.Destination, this package's kinds, and the API's dialects.

@@ -15,8 +15,8 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
 )
 
-// ErrAgain says that a rule which only warns could not be run, and has spoilt the transaction. A new one will leave it out.
-var ErrAgain = errors.New("an audit's query has ended the transaction")
+// ErrAborted says that the query of a rule which only warns was refused, which has aborted the transaction. The Auditor runs that rule no more.
+var ErrAborted = errors.New("an audit's query has aborted the transaction")
 
 // Target is a table as it is going to be published.
 type Target interface {
@@ -38,7 +38,7 @@ type check struct {
 	rule.Rule
 	columns schema.Columns
 	tally   *tally
-	// source is the answer to sourceSQL, once it has been asked.
+	// source is the answer to sourceSQL.
 	source *Figure
 	// broken says why the rule cannot be run.
 	broken string
@@ -118,10 +118,10 @@ func (a *Auditor) Broken() (messages []string) {
 	return messages
 }
 
-// AskSource runs each sourceSQL that has no answer yet.
+// AskSource runs each sourceSQL.
 func (a *Auditor) AskSource(ctx context.Context, value func(context.Context, string) (*string, error)) error {
 	for _, c := range a.checks {
-		if c.SourceSQL == "" || c.source != nil || c.broken != "" {
+		if c.SourceSQL == "" || c.broken != "" {
 			continue
 		}
 		text, err := value(ctx, c.SourceSQL)
@@ -149,7 +149,7 @@ func (a *Auditor) Judge(ctx context.Context, target Target) (verdict Verdict, er
 		result := api.AuditResult{Name: c.Name, Message: c.broken}
 		if c.broken == "" {
 			if result, err = c.judge(ctx, target); err != nil {
-				return Verdict{}, cmp.Or(c.explain(c.queryName(), err), ErrAgain)
+				return Verdict{}, cmp.Or(c.explain(c.queryName(), err), ErrAborted)
 			}
 		}
 		verdict.Results = append(verdict.Results, result)

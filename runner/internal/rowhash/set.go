@@ -27,8 +27,13 @@ func slotsFor(rows int64) int64 { return rows + rows/7 + 1 }
 // SetBytes returns the memory that a Set for that many hashes takes.
 func SetBytes(rows int64) int64 { return bytesOf(slotsFor(rows)) }
 
-// Bytes returns the memory that the Set takes.
-func (s *Set) Bytes() int64 { return bytesOf(int64(len(s.slots))) }
+// Bytes returns the memory that the Set takes, which is none for nil.
+func (s *Set) Bytes() int64 {
+	if s == nil {
+		return 0
+	}
+	return bytesOf(int64(len(s.slots)))
+}
 
 func bytesOf(slots int64) int64 { return slots*Size + slots/8 }
 

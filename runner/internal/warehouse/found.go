@@ -60,6 +60,16 @@ const (
 	HistoryForeign
 )
 
+// LogStatus describes a target's change log.
+type LogStatus struct {
+	// Exists says that the table which the state names is there.
+	Exists bool
+	// ReadUpTo is the time of the last rows that every model has seen.
+	ReadUpTo time.Time
+	// NewName is for a new log. No name is used twice, so that a run which is late cannot empty the table of another.
+	NewName string
+}
+
 // Stamp is what each row that a run writes is marked with.
 type Stamp struct {
 	Generation int64

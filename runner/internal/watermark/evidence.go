@@ -23,8 +23,8 @@ type Evidence struct {
 	Runs int `json:"runs,omitempty"`
 }
 
-// Suspects returns the evidence before any row: every column of a fitting type is in the running.
-func Suspects(columns schema.Columns) Evidence {
+// Initial returns the evidence before any row: every column of a fitting type is in the running.
+func Initial(columns schema.Columns) Evidence {
 	marks := map[string]int64{}
 	for _, column := range columns {
 		if axis.IsTime(column) || axis.IsWhole(column) && column.Type.Scale == 0 {
@@ -34,56 +34,56 @@ func Suspects(columns schema.Columns) Evidence {
 	return Evidence{Marks: marks}
 }
 
-// Witness follows the rows that one run writes.
-type Witness struct {
+// Tracker follows the rows that one run writes.
+type Tracker struct {
 	before  Evidence
 	columns schema.Columns
 	// Spans are by the position of their column.
 	Spans map[int]*axis.Span
 }
 
-// Witness returns one for batches of these columns.
-func (e Evidence) Witness(columns schema.Columns) *Witness {
-	w := &Witness{before: e, columns: columns, Spans: map[int]*axis.Span{}}
+// NewTracker returns one for batches of these columns.
+func (e Evidence) NewTracker(columns schema.Columns) *Tracker {
+	t := &Tracker{before: e, columns: columns, Spans: map[int]*axis.Span{}}
 	for i, column := range columns {
 		if _, ok := e.Marks[column.Name]; ok {
-			w.Spans[i] = axis.NewSpan()
+			t.Spans[i] = axis.NewSpan()
 		}
 	}
-	return w
+	return t
 }
 
 // See takes in rows that are new or changed.
-func (w *Witness) See(batch arrow.RecordBatch) {
-	for i, span := range w.Spans {
+func (t *Tracker) See(batch arrow.RecordBatch) {
+	for i, span := range t.Spans {
 		span.Add(batch.Column(i))
 	}
 }
 
-// Merge takes in what another Witness of the same evidence and columns has seen.
-func (w *Witness) Merge(other *Witness) {
-	for i, span := range w.Spans {
+// Merge takes in what another Tracker of the same evidence and columns has seen.
+func (t *Tracker) Merge(other *Tracker) {
+	for i, span := range t.Spans {
 		span.Merge(other.Spans[i])
 	}
 }
 
 // AfterFull returns the evidence that a Full load starts.
-func (w *Witness) AfterFull() Evidence {
+func (t *Tracker) AfterFull() Evidence {
 	after := Evidence{Marks: map[string]int64{}}
-	for i, span := range w.Spans {
-		after.Marks[w.columns[i].Name] = span.High
+	for i, span := range t.Spans {
+		after.Marks[t.columns[i].Name] = span.High
 	}
 	return after
 }
 
 // AfterMerge returns the evidence after a merge that wrote so many rows, of which it deleted so many.
-func (w *Witness) AfterMerge(written, deleted int64) Evidence {
+func (t *Tracker) AfterMerge(written, deleted int64) Evidence {
 	if written == 0 {
-		return w.before
+		return t.before
 	}
-	after := Evidence{Marks: map[string]int64{}, Runs: w.before.Runs + 1}
-	for i, span := range w.Spans {
-		if name := w.columns[i].Name; deleted == 0 && !span.HasNull && span.Low > w.before.Marks[name] {
+	after := Evidence{Marks: map[string]int64{}, Runs: t.before.Runs + 1}
+	for i, span := range t.Spans {
+		if name := t.columns[i].Name; deleted == 0 && !span.HasNull && span.Low > t.before.Marks[name] {
 			after.Marks[name] = span.High
 		}
 	}
@@ -101,7 +101,8 @@ func (e Evidence) Candidate(columns schema.Columns) string {
 	rank := func(column schema.Column) int {
 		rank := 0
 		for _, flaw := range []bool{!namedForChange.MatchString(column.Name), !axis.IsTime(column), column.Type.Kind == landing.Date} {
-			if rank *= 2; flaw {
+			rank *= 2
+			if flaw {
 				rank++
 			}
 		}

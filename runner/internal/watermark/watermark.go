@@ -48,8 +48,11 @@ type Settings struct {
 	lookback int64
 }
 
-// Settle finds the column, and reads the lookback in its unit.
-func Settle(task api.TaskPlan, columns schema.Columns) (*Settings, error) {
+// SettingsOf finds the column, and reads the lookback in its unit. It returns nil for a task in another mode.
+func SettingsOf(task api.TaskPlan, columns schema.Columns) (*Settings, error) {
+	if task.Mode != api.ModeWatermark {
+		return nil, nil
+	}
 	found, err := columns.Find("watermark.column", task.Watermark.Column)
 	if err != nil {
 		return nil, fault.New(api.ReasonInvalidSpec, "%s: %w", task.Relation, err)

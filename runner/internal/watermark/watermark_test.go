@@ -23,8 +23,8 @@ func column(name string, kind landing.Kind) schema.Column {
 	return schema.Column{SourceColumn: schema.SourceColumn{Name: name, Natural: of}, Target: name, Type: of}
 }
 
-func settle(kind landing.Kind, lookback api.Scalar) (*watermark.Settings, error) {
-	return watermark.Settle(api.TaskPlan{Watermark: api.Watermark{Column: "c", Lookback: lookback}}, schema.Columns{column("c", kind)})
+func settingsOf(kind landing.Kind, lookback api.Scalar) (*watermark.Settings, error) {
+	return watermark.SettingsOf(api.TaskPlan{Mode: api.ModeWatermark, Watermark: api.Watermark{Column: "c", Lookback: lookback}}, schema.Columns{column("c", kind)})
 }
 
 func arrayOf(t *testing.T, of arrow.DataType, values string) arrow.Array {
@@ -53,7 +53,7 @@ func TestWindow(t *testing.T) {
 		{landing.Date, "0s", at, "2025-03-30"},
 		{landing.Timestamp, "48h", time.Time{}.UnixMicro(), "0001-01-01 00:00:00"},
 	} {
-		settings, err := settle(tc.kind, tc.lookback)
+		settings, err := settingsOf(tc.kind, tc.lookback)
 		require.NoError(t, err)
 		require.Equal(t, "(c >= "+tc.from+" OR c IS NULL)", settings.Window(&watermark.Mark{High: tc.high}).Condition("c", literals))
 	}
@@ -73,7 +73,7 @@ func TestBadSettings(t *testing.T) {
 		{landing.Date, "2d", "days are not a unit"},
 		{landing.Instant, "-5m", "write a length of time"},
 	} {
-		_, err := settle(tc.kind, tc.lookback)
+		_, err := settingsOf(tc.kind, tc.lookback)
 		require.ErrorContains(t, err, tc.says)
 	}
 }
@@ -90,7 +90,7 @@ func TestSpanRoundsDecimalsDown(t *testing.T) {
 }
 
 func TestGaugePassesOverTheFuture(t *testing.T) {
-	settings, err := settle(landing.Date, "")
+	settings, err := settingsOf(landing.Date, "")
 	require.NoError(t, err)
 	today := time.Date(2025, 3, 30, 0, 0, 0, 0, time.UTC)
 	span := settings.Gauge(today.Add(time.Hour))
@@ -114,9 +114,9 @@ func TestEvidenceAfterAMerge(t *testing.T) {
 		{"12", 1, watermark.Evidence{}},
 	} {
 		values := arrayOf(t, arrow.PrimitiveTypes.Int64, tc.values)
-		witness, rows := before.Witness(schema.Columns{column("c", landing.BigInt)}), int64(values.Len())
-		witness.See(array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "c", Type: values.DataType()}}, nil), []arrow.Array{values}, rows))
-		require.Equal(t, tc.want, witness.AfterMerge(rows+tc.deleted, tc.deleted), tc.values)
+		tracker, rows := before.NewTracker(schema.Columns{column("c", landing.BigInt)}), int64(values.Len())
+		tracker.See(array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "c", Type: values.DataType()}}, nil), []arrow.Array{values}, rows))
+		require.Equal(t, tc.want, tracker.AfterMerge(rows+tc.deleted, tc.deleted), tc.values)
 	}
 }
 
@@ -125,7 +125,7 @@ func TestCandidatesByRank(t *testing.T) {
 		column("changed_by", landing.Text), column("id", landing.BigInt), column("born_on", landing.Date), column("created_at", landing.Timestamp),
 		column("version", landing.Integer), column("ModifiedOn", landing.Date), column("updated_at", landing.Instant),
 	}
-	evidence := watermark.Suspects(columns)
+	evidence := watermark.Initial(columns)
 	evidence.Runs = watermark.EnoughRuns - 1
 	require.Empty(t, evidence.Candidate(columns))
 	evidence.Runs++

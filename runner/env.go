@@ -1,0 +1,67 @@
+package runner
+
+import (
+	"context"
+	"runtime/debug"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/memory"
+	"github.com/viewsync/viewsync/runner/internal/source"
+	"github.com/viewsync/viewsync/runner/internal/task"
+)
+
+// openEnv opens both ends of a plan as far as it can, and keeps Go within its share of the memory, or within a lower GOMEMLIMIT.
+// closeAll undoes all of that.
+func openEnv(ctx context.Context, plan api.Plan, secrets Secrets, purpose purpose) (env *task.Env, closeAll func() error) {
+	env = &task.Env{
+		Plan:    plan,
+		Connect: func() (source.Source, error) { return openSource(plan.Source, secrets.Source) },
+		CheckUpstream: func(model api.TaskPlan, upstream api.Upstream) error {
+			return checkUpstream(plan, secrets, model, upstream)
+		},
+	}
+	opened, err := env.Connect()
+	env.Source, env.SourceErr = opened, err
+	hasSource := err == nil
+
+	if limit, err := memory.FindLimit(); err != nil {
+		env.WarehouseErr = fault.New(api.ReasonInvalidSpec, "%w", err)
+	} else {
+		env.Budget = memory.Budget{Limit: limit, HasDuckDB: backendOf(plan).inProcess}
+		env.Warehouse, env.WarehouseErr = backendOf(plan).open(ctx, opening{plan: plan, secrets: secrets, purpose: purpose, budget: env.Budget})
+	}
+	limitBefore := debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(min(limitBefore, env.Budget.Go()))
+
+	return env, func() error {
+		defer debug.SetMemoryLimit(limitBefore)
+		if hasSource {
+			env.Source.Close()
+		}
+		if env.WarehouseErr != nil {
+			return nil
+		}
+		return env.Warehouse.Close()
+	}
+}
+
+// checkUpstream compares a model's Secret with that of its upstream's Pipeline. The manager cannot, since it reads no Secret.
+func checkUpstream(plan api.Plan, secrets Secrets, model api.TaskPlan, upstream api.Upstream) error {
+	if upstream.Secret == "" {
+		return nil
+	}
+	backend, traits := backendOf(plan), destination.Of(plan.Destination)
+	ours := backend.address(traits.Secret, secrets.Destination)
+	switch theirs := backend.address(api.SecretKeyRef{Name: upstream.Secret, Key: upstream.SecretKey}, secrets.Upstreams[upstream.Secret]); theirs {
+	case ours:
+		return nil
+	case "":
+		return fault.New(api.ReasonSecretInvalid, "Secret %q, of the upstream %s, is missing or has no %s: create or correct it",
+			upstream.Secret, upstream.Task, backend.addressNoun)
+	default:
+		return fault.New(api.ReasonUpstreamUnreachable, "its upstream %s is in the %s %s %s, and %s in %s: move the model to Pipeline %q, "+
+			"or if that is one %[3]s, name it alike in both Secrets", upstream.Task, traits.Kind, backend.addressNoun, theirs, model.Target, ours, upstream.Pipeline)
+	}
+}

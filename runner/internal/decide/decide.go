@@ -1,0 +1,148 @@
+// Package decide works out what a sync is going to do, from its spec, the target's state and the source's description.
+// It is pure: it asks no database and no clock, and writes nothing. So `viewsync check` calls the very code that a run does.
+package decide
+
+import (
+	"fmt"
+	"time"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/audit"
+	"github.com/viewsync/viewsync/runner/internal/axis"
+	"github.com/viewsync/viewsync/runner/internal/event"
+	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/partition"
+	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/state"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+	"github.com/viewsync/viewsync/runner/internal/watermark"
+)
+
+// Facts are all that a decision rests on.
+type Facts struct {
+	Plan    api.Plan
+	Task    api.TaskPlan
+	Dialect *warehouse.Dialect
+	// Now is the time of the rows that the task writes.
+	Now time.Time
+
+	// Owner, Columns and Keys come from the source.
+	Owner   state.Owner
+	Columns []schema.SourceColumn
+	Keys    key.Declared
+
+	// Found, History and Log come from the warehouse. History is needed only if the task keeps one, or has kept one.
+	Found   warehouse.Found
+	History warehouse.HistoryStatus
+	Log     warehouse.LogStatus
+}
+
+// Decision is one pass of a sync, as far as it is known before a row is read.
+type Decision struct {
+	Facts Facts
+
+	// Mode is how the rows are compared, and Why the reason, as the end of a sentence.
+	Mode api.Mode
+	Why  string
+	// Next is the state to publish, less all that depends on the rows.
+	Next state.State
+	// Events count only if this pass publishes.
+	Events event.List
+
+	// Columns are those to read. Changes says how they differ from the last run's, and Reshaped that every row therefore does.
+	Columns  schema.Columns
+	Changes  []string
+	Reshaped bool
+	// CopyAside names the table of the work schema that gets an adopted table's old rows.
+	CopyAside string
+
+	Key      key.Choice
+	PreCheck PreCheck
+	// Watermark is set in that mode. Window, if there is a mark to start from, has the rows that it would read.
+	Watermark *watermark.Settings
+	Window    *axis.Window
+	// Dividers are the columns by which a whole read may be split into ranges.
+	Dividers schema.Columns
+
+	// Auditor is this pass's own, so no figure outlives the snapshot that it came from.
+	Auditor *audit.Auditor
+	Log     Log
+	// emptied names the columns that the history has to forget.
+	emptied []string
+}
+
+// Sync decides a pass, given what made the earlier ones fall back.
+func Sync(facts Facts, fallbacks []Fallback) (*Decision, error) {
+	d := &Decision{Facts: facts, Next: facts.Found.Stored()}
+	d.Next.Strict = facts.Task.StrictValues
+	for _, step := range []func() error{d.decideColumns, d.decideHistory, d.decideAudits, d.decideDividers, d.decideWatermark, d.decideKey} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.recordFallbacks(fallbacks); err != nil {
+		return nil, err
+	}
+	if mark := MarkOf(facts.Task, d.Next); mark != nil && d.Key.Key.Equal(d.Next.Keys.InUse) {
+		d.Window = d.Watermark.Window(mark)
+	}
+	d.Mode, d.Why = d.chooseMode(fallbacks)
+	d.PreCheck = d.choosePreCheck(fallbacks)
+	return d, nil
+}
+
+// Keeper returns what moves the keys in a state that follows from the decision.
+func (d *Decision) Keeper(next *state.State, events *event.List) key.Keeper {
+	return key.Keeper{
+		Task: d.Facts.Task, Action: d.Facts.Plan.Action, Columns: d.Next.Columns.Synced(), Offered: d.Facts.Found.Stored().Keys.Candidate,
+		State: &next.Keys, Events: events,
+	}
+}
+
+func (d *Decision) decideAudits() (err error) {
+	d.Auditor, err = audit.New(d.Facts.Task, d.Columns)
+	return err
+}
+
+func (d *Decision) decideDividers() (err error) {
+	if task := d.Facts.Task; task.Partitions.Count > 0 {
+		hint, _ := key.Choose(d.Next.Keys, task, d.Facts.Keys, d.Columns) // In mode Full, a key that is wrong does no harm.
+		d.Dividers, err = partition.Candidates(task, d.Columns, hint.Columns)
+	}
+	return err
+}
+
+func (d *Decision) decideWatermark() (err error) {
+	d.Watermark, err = watermark.SettingsOf(d.Facts.Task, d.Columns)
+	return err
+}
+
+func (d *Decision) decideKey() (err error) {
+	if d.Facts.Task.Mode == api.ModeFull {
+		d.Next.Keys.SetAside()
+		return nil
+	}
+	if d.Key, err = key.Choose(d.Next.Keys, d.Facts.Task, d.Facts.Keys, d.Columns); err != nil {
+		return err
+	}
+	d.Next.Keys.Reconsider(d.Key)
+	if d.Key.Gone == nil {
+		return nil
+	}
+	gone := key.Rejection{Check: key.PreCheck, Key: d.Key.Key, Why: fmt.Sprintf("column %s is gone", names.List(d.Key.Gone))}
+	return d.Keeper(&d.Next, &d.Events).Reject(gone, d.Facts.Now)
+}
+
+func (d *Decision) recordFallbacks(fallbacks []Fallback) error {
+	for _, fallback := range fallbacks {
+		d.Events = append(d.Events, fallback.Events...)
+		if fallback.Rejection == nil {
+			continue
+		}
+		if err := d.Keeper(&d.Next, &d.Events).Reject(*fallback.Rejection, d.Facts.Now); err != nil {
+			return err
+		}
+	}
+	return nil
+}

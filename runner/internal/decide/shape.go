@@ -1,0 +1,92 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/schema"
+)
+
+// changesPerEvent keeps a message within what an Event holds.
+const changesPerEvent = 10
+
+// decideColumns decides whose the table is, and which columns it gets.
+func (d *Decision) decideColumns() error {
+	selected, err := schema.Select(d.Facts.Columns, d.Facts.Task, d.Facts.Plan.Destination.Naming)
+	if err != nil {
+		return err
+	}
+	if err := d.takeOwnership(selected); err != nil {
+		return err
+	}
+	evolution, err := d.evolve(selected)
+	if err != nil {
+		return err
+	}
+	before := d.Facts.Found.Stored().Columns
+	d.Columns, d.Changes, d.emptied, d.Next.Layout = evolution.Read, evolution.Changes, evolution.Emptied, evolution.Layout
+	d.Reshaped = before != nil && before.Synced().Description() != d.Columns.Description()
+	if d.Reshaped {
+		d.Next.Keys.RestUntil = time.Time{}
+	}
+	d.reportColumns()
+	if refuse := d.Facts.Dialect.Refuse; refuse != nil {
+		return refuse(d.Facts.Task, d.Next.Columns)
+	}
+	return nil
+}
+
+func (d *Decision) takeOwnership(selected schema.Columns) error {
+	facts := d.Facts
+	if why := whyForeign(facts.Found, facts.Owner); why != "" {
+		if !Allows(facts.Plan, facts.Task, api.GuardAdopt) {
+			return adoptRefusal(facts.Task.Target, why, facts.Found.Table, selected)
+		}
+		d.CopyAside = AsideName(facts.Plan, facts.Task, facts.Now)
+		d.Events.Warn(api.ReasonTargetAdopted, "took over %s. Its %d rows were copied to %s.%s, which is yours to drop",
+			facts.Task.Target, facts.Found.Rows(), facts.Plan.Destination.WorkSchema, d.CopyAside)
+	}
+	// What is known of a view's keys, a downgrade above all, still counts after a move to another host or Pipeline.
+	if d.Next.Owner.Relation != facts.Owner.Relation {
+		d.Next.Keys = key.State{}
+	}
+	d.Next.Owner, d.Next.Model = facts.Owner, nil
+	return nil
+}
+
+// AsideName names the table of the work schema that gets the rows of one that is taken over.
+func AsideName(plan api.Plan, task api.TaskPlan, at time.Time) string {
+	return fmt.Sprintf("%s_%s_before_%s_%s", task.Target.Schema, task.Target.Table, at.UTC().Format("20060102_150405"), names.Digest(plan.RunID))
+}
+
+// evolve holds the selected columns against those that the target has had.
+func (d *Decision) evolve(selected schema.Columns) (schema.Evolution, error) {
+	found, task := d.Facts.Found, d.Facts.Task
+	// A table that is gone, or is going to be copied aside, has no shape to guard.
+	if found.State != nil && (found.Table == nil || d.CopyAside != "") {
+		rules := &task.SchemaEvolution
+		rules.Removed, rules.Retyped = api.OnRemovedDrop, api.OnRetypedRebuild
+		if rules.Added == api.OnAddedFail || found.State.Owner.Relation != d.Facts.Owner.Relation {
+			rules.Added = api.OnAddedAdd
+		}
+	}
+	return schema.Evolve(found.Stored().Layout, d.Facts.Columns, selected, task)
+}
+
+func (d *Decision) reportColumns() {
+	for some := range slices.Chunk(d.Changes, changesPerEvent) {
+		d.Events.Note(api.ReasonSchemaChanged, "%s", strings.Join(some, "; "))
+	}
+	switch before, table := d.Facts.Found.Stored().Columns, d.Facts.Found.Table; {
+	case before == nil || d.CopyAside != "":
+	case table == nil:
+		d.Events.Warn(api.ReasonTargetReloaded, "loaded Full, because the table had been dropped")
+	case !table.Fits(before):
+		d.Events.Warn(api.ReasonTargetReloaded, "loaded Full, because the table had been altered: %s", schema.Compare(before.Shape(), table.Shape))
+	}
+}

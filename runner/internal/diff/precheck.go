@@ -1,0 +1,94 @@
+package diff
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/decide"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/source"
+)
+
+// preCheck judges the key at the source, on the read's own connection.
+func (r *read) preCheck(ctx context.Context, way decide.PreCheck) (*decide.Fallback, error) {
+	if way == decide.PreCheckNot {
+		return nil, nil
+	}
+	r.tools.Progress.Step(api.StepPreCheck)
+	chosen := r.decision.Key
+	counts, err := r.snapshot.Count(ctx, chosen.Columns)
+	switch {
+	case err == nil && counts.Holds():
+		return nil, nil
+	case err == nil:
+		return decide.KeyRejected(key.PreCheck, chosen.Key, counts), nil
+	case ctx.Err() != nil || isAboutTheView(err):
+		return nil, err
+	}
+	return decide.PreCheckFailed(chosen.Key, err), nil
+}
+
+// isAboutTheView reports whether the read would fail as the PreCheck did. A key column that
+// went after it was described makes the snapshot stale, and the next pass rejects the key.
+func isAboutTheView(err error) bool {
+	return errors.Is(err, source.ErrStale) ||
+		slices.Contains([]api.Reason{api.ReasonViewBroken, api.ReasonRelationNotFound, api.ReasonPermissionDenied}, fault.Reason(err))
+}
+
+// compareBesidePreCheck reads while a second connection counts in the same snapshot, and stops if the key is rejected.
+// Nothing depends on that connection: if it cannot be had, or fails, the read's own does the PreCheck.
+func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, error) {
+	moment, err := r.snapshot.Share(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil: // It may have ended the snapshot.
+		return &decide.Fallback{PreCheck: new(decide.PreCheckFirst), Redo: decide.RedoSnapshot}, nil //nolint:nilerr // The next pass needs no shared snapshot.
+	case moment == "":
+		return r.compareHere(ctx, decide.PreCheckFirst)
+	}
+
+	r.tools.Progress.Step(api.StepPreCheck)
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	joining, stopJoining := context.WithCancel(ctx)
+	chosen := r.decision.Key
+	var counts key.Counts
+	counted := make(chan error)
+	go func() {
+		err := join(joining, r.tools, r.origin.at(moment), chosen.Columns, func(snapshot source.Snapshot) (err error) {
+			counts, err = snapshot.Count(ctx, chosen.Columns)
+			return err
+		})
+		if err == nil && !counts.Holds() {
+			stopReading()
+		}
+		counted <- err
+	}()
+	fallback, err := r.compareHere(reading, decide.PreCheckNot)
+	stopJoining() // A pooler may have no second connection to give until the first is returned.
+
+	switch countErr := <-counted; {
+	case countErr == nil && !counts.Holds():
+		return decide.KeyRejected(key.PreCheck, chosen.Key, counts).InNewSnapshot(), nil
+	case countErr != nil && fallback == nil && err == nil:
+		return r.preCheck(ctx, decide.PreCheckFirst)
+	}
+	return fallback, err
+}
+
+// checkNewKey holds a key that the target has not had against its rows.
+func (r *read) checkNewKey(ctx context.Context) (*decide.Fallback, error) {
+	chosen := r.decision.Key
+	if r.decision.Mode == api.ModeFull || chosen.Key.Equal(r.decision.Next.Keys.InUse) {
+		return nil, nil
+	}
+	counts, err := r.tools.Target.Published().Count(ctx, chosen.Columns)
+	if err != nil || counts.Holds() {
+		return nil, err
+	}
+	return decide.NewKeyFails(chosen.Key, counts), nil
+}

@@ -1,0 +1,102 @@
+package diff
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/audit"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/source"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+	"github.com/viewsync/viewsync/runner/internal/watermark"
+)
+
+// CleanUpTimeout bounds the removal of what a task has staged, which follows even a cancellation.
+const CleanUpTimeout = 20 * time.Second
+
+// transient are the reasons for which only the range is tried again. The warehouse's own errors have none.
+var transient = []api.Reason{"", api.ReasonSourceUnreachable, api.ReasonDestinationUnreachable}
+
+// RunRange is the work of a range's pod. A failure that a new try would not mend is delivered
+// like any report, so an error means that the range is still to be read.
+func RunRange(ctx context.Context, tools Tools, ticket string, index int) error {
+	courier := tools.Target.Courier(ticket)
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanUpTimeout)
+		defer cancel()
+		courier.CleanUp(ctx)
+	}()
+
+	tools.Progress.Step(api.StepDescribe)
+	var order rangeOrder
+	text, err := courier.Order(ctx)
+	if err == nil {
+		err = json.Unmarshal(text, &order)
+	}
+	if err != nil {
+		return err
+	}
+	if index < 0 || index >= order.Scan.Split.Len() {
+		return fmt.Errorf("the read has %d ranges, and none with index %d", order.Scan.Split.Len(), index)
+	}
+
+	report, err := compareRange(ctx, tools, courier, order, scope{window: order.Scan.Split.Range(index), compares: order.Compares})
+	if err != nil {
+		if ctx.Err() != nil || slices.Contains(transient, fault.Reason(err)) {
+			return err
+		}
+		report = rangeReport{Failure: newRangeError(err)}
+	}
+	if text, err = json.Marshal(report); err != nil {
+		return err
+	}
+	return courier.Deliver(ctx, index, text)
+}
+
+func compareRange(ctx context.Context, tools Tools, courier *sqlcore.Courier, order rangeOrder, scope scope) (report rangeReport, err error) {
+	scanner := &scanner{order: order.Scan, tools: tools}
+	if scanner.auditor, err = audit.New(tools.Task, order.Scan.Columns); err != nil {
+		return report, err
+	}
+	if scanner.watermark, err = watermark.SettingsOf(tools.Task, order.Scan.Columns); err != nil {
+		return report, err
+	}
+	if scope.compares {
+		if report.Hashes, err = tools.Target.CountWithin(ctx, scope.window); err != nil {
+			return report, err
+		}
+	}
+	sets := &hashSets{tools: tools}
+	defer sets.release()
+	known, sound, err := scope.knownHashes(ctx, sets, report.Hashes)
+	if err != nil || !sound {
+		return rangeReport{Unsound: true}, err
+	}
+
+	tools.Progress.Step(api.StepRead)
+	err = join(ctx, tools, order.Snapshot, order.Scan.Columns, func(snapshot source.Snapshot) error {
+		return pipe(ctx, false,
+			func(ctx context.Context, send sender) (err error) {
+				report.Findings, err = scanner.scan(ctx, snapshot, scope.window, known, send)
+				return err
+			},
+			func(ctx context.Context, batches batches) error {
+				return courier.UploadRows(ctx, order.Scan.Columns, batches)
+			})
+	})
+	if err != nil {
+		return report, err
+	}
+	tools.Progress.SetRowsRead(report.Findings.Read)
+	tools.Progress.Step(api.StepCheck)
+	removals, _, err := scope.removals(ctx, tools.Target, known, warehouse.Name{})
+	if err != nil {
+		return report, err
+	}
+	return report, courier.UploadRemovals(ctx, removals)
+}

@@ -1,0 +1,138 @@
+package key
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/event"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/schema"
+)
+
+// The checks that can reject a key.
+const (
+	PreCheck  = "PreCheck"
+	PostCheck = "PostCheck"
+)
+
+// Rejection is a check's finding that a key does not hold.
+type Rejection struct {
+	Check string
+	Key   Key
+	Why   string
+}
+
+// Keeper moves a target's keys through their life: found, offered, used, rejected. It writes to a State and a list of Events.
+type Keeper struct {
+	Task   api.TaskPlan
+	Action api.Action
+	// Columns are the synced ones.
+	Columns schema.Columns
+	// Offered is the candidate that an earlier run has reported.
+	Offered Key
+
+	State  *State
+	Events *event.List
+}
+
+// Reject records a downgrade, or returns an error if the task is to fail instead.
+// A Full run that someone asked for is the way past onRejected: Fail.
+func (k Keeper) Reject(rejection Rejection, now time.Time) error {
+	message := fmt.Sprintf("[%s] Merge key %s rejected: %s", rejection.Check, rejection.Key, rejection.Why)
+	if k.Task.Key.OnRejected == api.OnRejectedFail && k.Action != api.ActionFull {
+		return fault.New(api.ReasonKeyRejected, "%s. key.onRejected is Fail, so the target is unchanged: "+
+			"mend the source, or change key.columns. Action Full (viewsync run --full) accepts the downgrade, "+
+			"after which every run loads Full until the key holds again", message)
+	}
+	k.State.Reject(rejection.Key, message, now)
+	k.Events.Warn(api.ReasonSyncMethodDowngraded, "%s", message)
+	return nil
+}
+
+// Use puts a key that holds on the target's rows to use.
+func (k Keeper) Use(holding Key, origin api.KeyOrigin) {
+	if !holding.Equal(k.State.InUse) {
+		k.Events.Note(api.ReasonPromoted, "now on %s with key %s, %s", k.Task.Mode, holding, OriginText(origin))
+	}
+	k.State.Use(holding, origin)
+}
+
+// offer makes a key the candidate.
+func (k Keeper) offer(holding Key, rows int64) {
+	caveat := ""
+	if former := k.State.Former; former != nil && !former.Equal(holding) {
+		caveat = fmt.Sprintf(", but is only a candidate: in place of %s it could hide duplicated rows", former)
+	}
+	if !holding.Equal(k.Offered) {
+		k.Events.Note(api.ReasonKeyDiscovered, "key %s tells all %d rows apart%s", holding, rows, caveat)
+	}
+	k.State.Candidate = holding
+}
+
+// ChooseNext decides, on rows that were loaded whole, which key the next run gets.
+func (k Keeper) ChooseNext(ctx context.Context, rows Rows, count int64, choice Choice) error {
+	k.State.Candidate = nil // It was found in other rows.
+	justRejected := k.Events.Has(api.ReasonSyncMethodDowngraded)
+	// Zero rows are no evidence for a key that is on trial, or for a new one.
+	if choice.Key != nil && !justRejected && (count > 0 || !choice.OnTrial) {
+		if holds, err := k.try(ctx, rows, choice); holds || err != nil {
+			return err
+		}
+	}
+	if count == 0 || len(k.Task.Key.Columns) > 0 || time.Now().Before(k.State.RestUntil) {
+		return nil
+	}
+	found, err := k.search(ctx, rows, count)
+	first := k.State.Former == nil && k.State.Refused == nil
+	if found.Key != nil && !found.HasAmount && first && k.Task.Key.Promotion == api.PromotionAutomatic {
+		k.Use(found.Key, api.KeyDiscovered)
+	}
+	return err
+}
+
+func (k Keeper) try(ctx context.Context, rows Rows, choice Choice) (holds bool, err error) {
+	counts, err := rows.Count(ctx, choice.Columns)
+	switch {
+	case err != nil:
+		return false, err
+	case !counts.Holds() && choice.Key.Equal(k.State.Refused): // An earlier run has reported that.
+		return false, nil
+	case !counts.Holds():
+		return false, k.Reject(Rejection{Check: PostCheck, Key: choice.Key, Why: counts.String()}, time.Now())
+	case choice.OnTrial && choice.Origin == api.KeyDiscovered && k.Task.Key.Promotion == api.PromotionManual:
+		k.offer(choice.Key, counts.Rows)
+	default:
+		k.Use(choice.Key, choice.Origin)
+	}
+	return true, nil
+}
+
+// search looks for a key, and offers what it finds if that is not the one in use.
+func (k Keeper) search(ctx context.Context, rows Rows, count int64) (Found, error) {
+	started := time.Now()
+	found, err := Search(ctx, rows, k.Columns)
+	if err != nil {
+		if ctx.Err() != nil || !k.Action.Loads() {
+			return Found{}, err
+		}
+		// The rows are loaded, and worth more than a key.
+		k.Events.Warn(api.ReasonKeySearchFailed, "the search for a key failed, and is left to the next run: %v", err)
+		return Found{}, nil
+	}
+
+	if k.State.InUse != nil && (found.Key == nil || found.Key.Equal(k.State.InUse)) {
+		k.State.Candidate = nil
+		return found, nil
+	}
+	// Right after a downgrade, duplicates are the likely cause and the advice would mislead.
+	isNews := k.State.Refused == nil && (!k.State.Fruitless || !k.Action.Loads())
+	k.State.RecordSearch(found, started, time.Now())
+	if found.Key != nil {
+		k.offer(found.Key, count)
+	} else if isNews {
+		k.Events.Note(api.ReasonNoKeyFound, "staying on Full: %s", k.State.NoKeyAdvice())
+	}
+	return found, nil
+}

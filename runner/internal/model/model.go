@@ -1,0 +1,136 @@
+// Package model builds a view or a table from others in the warehouse. It yields a sqlcore.Change, as a sync does.
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/internal/sqltemplate"
+	"github.com/viewsync/viewsync/runner/internal/event"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/modelsql"
+	"github.com/viewsync/viewsync/runner/internal/sqltext"
+	"github.com/viewsync/viewsync/runner/internal/state"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+)
+
+// modelRelation stands in a model's owner where a sync's has its relation.
+const modelRelation = "(a model)"
+
+// Task is what the work on a model needs.
+type Task struct {
+	Plan    api.Plan
+	Spec    api.TaskPlan
+	Target  *sqlcore.Target
+	Started time.Time
+	// MayRead fails for an upstream that has failed in this run, or that lies in another warehouse.
+	MayRead func(api.Upstream) error
+	// Pending has, by task, the states that are going to be committed with the model. It adds its own.
+	Pending map[string]*state.State
+}
+
+func (t Task) owner() state.Owner {
+	return state.Owner{Namespace: t.Plan.Namespace, Pipeline: t.Plan.Pipeline, Relation: modelRelation}
+}
+
+// table returns the model's own, as SQL.
+func (t Task) table() string { return t.Target.Dialect.Name(t.Target.Location()).SQL }
+
+// Explain gives a refusal of the model's SQL its reason.
+func (t Task) Explain(err error) error { return explainRefusal(t.Spec.Target.String(), err) }
+
+func explainRefusal(subject string, err error) error {
+	if refused, ok := errors.AsType[sqltext.Refused](err); ok {
+		return fault.New(api.ReasonModelFailed, "the warehouse refused the SQL for %s (%s): correct the model, or mend its upstreams", subject, refused)
+	}
+	return err
+}
+
+// Found is what the warehouse has under a model's name.
+type Found struct {
+	// State is empty, and Object nil, if there is none.
+	State  state.State
+	Object *warehouse.Object
+}
+
+// Inspect writes nothing.
+func (t Task) Inspect(ctx context.Context) (Found, error) {
+	stored, object, err := t.Target.InspectModel(ctx)
+	return Found{State: warehouse.Found{State: stored}.Stored(), Object: object}, err
+}
+
+// Build is one try at a model.
+type Build struct {
+	task  Task
+	found Found
+	// at is the time of the rows that it writes.
+	at        time.Time
+	upstreams []upstream
+	// query gives all the model's rows. compiled is nil if that is a user's sql.
+	query    string
+	compiled *modelsql.Model
+	// basis stands for the query, and the columns that it reads.
+	basis string
+
+	next   state.State
+	events event.List
+	// remade says why the table is made anew, with its rows, if it is.
+	remade string
+}
+
+// compile finds the upstreams, and holds the model against them.
+func (t Task) compile(ctx context.Context, found Found) (_ *Build, err error) {
+	b := &Build{task: t, found: found, next: found.State, at: found.State.NextWriteTime(time.Now())}
+	if b.upstreams, err = t.findUpstreams(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.render(); err != nil {
+		leftOver := "" // It matters where the fault is that a column has been excluded upstream.
+		if found.Object != nil && !found.Object.IsView {
+			leftOver = fmt.Sprintf(". Until then %s keeps its old rows, with all their columns", t.Spec.Target)
+		}
+		return nil, fault.New(api.ReasonModelFailed, "model %s: %w%s", t.Spec.Target.Table, err, leftOver)
+	}
+	basis := []string{b.query}
+	for _, u := range b.upstreams {
+		basis = append(basis, u.planned.Task, u.input.Columns.Description())
+	}
+	b.basis = names.Digest(basis...)
+	return b, nil
+}
+
+func (b *Build) render() (err error) {
+	definition := b.task.Spec.Model
+	if definition.SQL != "" {
+		b.query, err = sqltemplate.Render(definition.SQL, func(argument string) (all []string) {
+			for _, i := range definition.Refs[argument] {
+				all = append(all, b.upstreams[i].input.From)
+			}
+			return all
+		}, definition.Vars)
+		return err
+	}
+	inputs := make([]modelsql.Input, len(b.upstreams))
+	for i, u := range b.upstreams {
+		inputs[i] = u.input
+	}
+	if b.compiled, err = modelsql.Compile(definition.Definition, inputs, b.task.Target.Dialect); err != nil {
+		return err
+	}
+	b.query = b.compiled.Query()
+	return nil
+}
+
+// Check holds a model against its upstreams, and runs none of its SQL. It counts its columns, which for sql are not known.
+func (t Task) Check(ctx context.Context) (columns int, err error) {
+	b, err := t.compile(ctx, Found{})
+	if err != nil || b.compiled == nil {
+		return 0, err
+	}
+	return len(b.compiled.Columns), nil
+}

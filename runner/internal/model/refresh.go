@@ -1,0 +1,198 @@
+package model
+
+import (
+	"context"
+	"fmt"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/decide"
+	"github.com/viewsync/viewsync/runner/internal/history"
+	"github.com/viewsync/viewsync/runner/internal/modelsql"
+	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/state"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+)
+
+// refreshed is what was done to a model's rows.
+type refreshed struct {
+	mode api.Mode
+	why  string
+	rows api.RowCounts
+	// log is what remains to be done to its own change log.
+	log *history.Change
+}
+
+// outlook is how a materialized model can catch up.
+type outlook struct {
+	// current says that it need not.
+	current bool
+	// increment is nil if only a Full refresh will do, and obstacle then says why.
+	increment *modelsql.Increment
+	obstacle  string
+	backlog   modelsql.Backlog
+}
+
+// survey looks at what has changed since the last refresh.
+func (b *Build) survey(ctx context.Context) (o outlook, err error) {
+	if err := b.task.Target.Counts(ctx, "SELECT COUNT(*) FROM "+b.task.table(), &o.backlog.Rows); err != nil {
+		return o, err
+	}
+	switch {
+	case b.next.Model.Basis != b.basis:
+		o.obstacle = "its definition or its upstreams' columns have changed"
+	case o.backlog.Rows != b.next.Rows:
+		o.obstacle = "rows were added to it or removed by hand"
+	}
+	if o.obstacle != "" {
+		return o, nil
+	}
+
+	changes := b.changes(&o)
+	o.current = o.backlog.Generations == 0 && b.allTracked()
+	if o.obstacle != "" {
+		return o, nil
+	}
+	increment := b.compiled.Increment(changes)
+	if increment == nil {
+		o.obstacle = "none of its columns tells which rows a change touches"
+		return o, nil
+	}
+	if o.current {
+		o.increment = increment
+		return o, nil
+	}
+	var unexplained int64
+	if err := b.task.Target.Counts(ctx, increment.Unexplained(), &unexplained); err != nil || unexplained > 0 {
+		o.obstacle = "an upstream's change log has a gap, as after rows were removed by hand"
+		return o, err
+	}
+	o.increment = increment
+	return o, b.task.Target.Counts(ctx, increment.Measure(b.task.table()), &o.backlog.Keys, &o.backlog.Groups, &o.backlog.Replaced)
+}
+
+// changes returns what each upstream has published since the model saw it, and notes any whose log cannot show that.
+func (b *Build) changes(o *outlook) (all []modelsql.Changes) {
+	for _, u := range b.upstreams {
+		if !u.tracked() {
+			o.obstacle = fmt.Sprintf("%s is a view or a reference, which has no change log", u.planned.Name)
+			continue
+		}
+		seen, now := b.next.Model.Seen[u.planned.Task], u.state
+		changes := modelsql.Changes{Log: u.log, After: now.Generation, Through: now.Generation}
+		changed := seen.ContentID != now.ContentID
+		if changed {
+			changes.After, changes.Growth = seen.Generation, now.Rows-seen.Rows
+			o.backlog.Generations += max(now.Generation-seen.Generation, 1)
+		}
+		if u.log == "" || changed && (seen.WrittenAt.Before(now.Log.From) || seen.Generation >= now.Generation) {
+			o.obstacle = fmt.Sprintf("the change log of %s has a gap, as after a reload, a change of columns, or a run that did not know of this model", u.planned.Name)
+		}
+		all, o.backlog.UpstreamRows = append(all, changes), o.backlog.UpstreamRows+now.Rows
+	}
+	return all
+}
+
+// choose returns the way to refresh under a setting, and the reason.
+func (o outlook) choose(setting api.Refresh) (api.Refresh, string) {
+	switch {
+	case setting == api.RefreshFull:
+		return api.RefreshFull, "refresh is Full"
+	case o.increment == nil:
+		return api.RefreshFull, o.obstacle
+	case setting == api.RefreshIncremental:
+		return api.RefreshIncremental, "refresh is Incremental, and " + o.backlog.String()
+	}
+	return o.backlog.Choose()
+}
+
+// refresh brings the rows up to date, within the transaction.
+func (b *Build) refresh(ctx context.Context, viewColumns schema.Columns, log decide.Log) (done refreshed, err error) {
+	if b.task.Spec.Model.Materialize {
+		return b.refreshTable(ctx, log)
+	}
+	b.next.Columns = withoutOwn(viewColumns)
+	if b.upstreamsWait() {
+		err = b.checkUpstreams(ctx)
+	}
+	return refreshed{mode: api.ModeView, why: "A view, which always shows its upstreams' present rows."}, err
+}
+
+func (b *Build) refreshTable(ctx context.Context, log decide.Log) (done refreshed, err error) {
+	o := outlook{obstacle: b.remade, backlog: modelsql.Backlog{Rows: b.next.Rows}}
+	if b.remade == "" {
+		if o, err = b.survey(ctx); err != nil {
+			return done, err
+		}
+	}
+	way, why := o.choose(b.task.Spec.Model.Refresh)
+	if b.task.Plan.Action == api.ActionFull {
+		way, why, o.current = api.RefreshFull, "the run's action is Full", false
+	}
+	done = refreshed{mode: api.Mode(way), why: fmt.Sprintf("Refreshed %s, because %s.", way, why)}
+	if o.current {
+		done.why = "Up to date: no upstream has changed since the last refresh."
+	} else if done.rows, err = b.writeRows(ctx, o, way); err != nil {
+		return done, err
+	}
+
+	rewritten := way == api.RefreshFull && !o.current
+	if rewritten || done.rows.Written() > 0 {
+		b.next.Generation, b.next.WrittenAt = b.next.Generation+1, b.at
+		b.next.ContentID, b.next.Rows = state.NewContentID(b.task.Plan, b.task.Spec), done.rows.Inserted
+		if !rewritten {
+			b.next.Rows += o.backlog.Rows - done.rows.Deleted
+		}
+		b.events.Note(api.ReasonModelRefreshed, "%s", done.why)
+	}
+	done.log = log.Advance(&b.next, &history.Change{}, rewritten)
+	return done, nil
+}
+
+func (b *Build) writeRows(ctx context.Context, o outlook, way api.Refresh) (rows api.RowCounts, err error) {
+	table := b.task.table()
+	if b.remade != "" && !b.upstreamsWait() { // The table was made with them.
+		rows.Deleted = o.backlog.Rows
+		err = b.task.Target.Counts(ctx, "SELECT COUNT(*) FROM "+table, &rows.Inserted)
+		return rows, err
+	}
+	if way == api.RefreshIncremental && o.backlog.Groups == 0 {
+		return rows, nil
+	}
+	if err := b.checkUpstreams(ctx); err != nil {
+		return rows, err
+	}
+	if way == api.RefreshFull {
+		return b.refreshFull(ctx, table)
+	}
+	if err := b.logLeaving(ctx, o.increment); err != nil {
+		return rows, err
+	}
+	return b.refreshTouched(ctx, table, o.increment)
+}
+
+// logLeaving keeps the rows that an increment replaces, for the models that read this one.
+func (b *Build) logLeaving(ctx context.Context, increment *modelsql.Increment) error {
+	if b.next.Log == nil {
+		return nil
+	}
+	target := b.task.Target
+	tables := history.Tables{Dialect: target.Dialect, Target: b.task.table(), History: target.Dialect.Name(sqlcore.LogLocation(target.Location(), b.next.Log)).SQL}
+	change := &history.Change{Copied: b.compiled.Columns, Generation: b.next.Generation + 1, At: b.at}
+	_, err := target.Exec(ctx, tables.RecordJoined(change, increment.Leaving()))
+	return err
+}
+
+func (b *Build) refreshFull(ctx context.Context, table string) (api.RowCounts, error) {
+	return b.rewrite(ctx, table, "", b.query)
+}
+
+func (b *Build) refreshTouched(ctx context.Context, table string, increment *modelsql.Increment) (api.RowCounts, error) {
+	return b.rewrite(ctx, table, increment.Removal(), increment.Query())
+}
+
+func (b *Build) rewrite(ctx context.Context, table, removal, query string) (rows api.RowCounts, err error) {
+	if rows.Deleted, err = b.task.Target.Delete(ctx, table, removal); err == nil {
+		rows.Inserted, err = b.task.Target.Exec(ctx, b.compiled.Insert(table, b.compiled.Stamped(query, b.next.Generation+1, b.at)))
+	}
+	return rows, err
+}

@@ -1,0 +1,122 @@
+package model
+
+import (
+	"context"
+	"slices"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/modelsql"
+	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/state"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+)
+
+// upstream is what a model reads, as the warehouse has it.
+type upstream struct {
+	planned api.Upstream
+	input   modelsql.Input
+	// state is nil for a reference, which has referenceID instead. In a group it may be one that is yet to be published.
+	state       *state.State
+	referenceID string
+	// log is where its ended versions are, as SQL, if anywhere.
+	log string
+}
+
+func (u upstream) contentID() string {
+	if u.state == nil {
+		return u.referenceID
+	}
+	return u.state.ContentID
+}
+
+// tracked reports whether its rows change only when its state says so.
+func (u upstream) tracked() bool {
+	return u.state != nil && (u.state.Model == nil || !u.state.Model.IsView)
+}
+
+func (b *Build) allTracked() bool {
+	return !slices.ContainsFunc(b.upstreams, func(u upstream) bool { return !u.tracked() })
+}
+
+func (t Task) findUpstreams(ctx context.Context) (all []upstream, err error) {
+	for _, planned := range t.Spec.Model.Upstreams {
+		if err := t.MayRead(planned); err != nil {
+			return nil, err
+		}
+		u := upstream{planned: planned, input: modelsql.Input{Name: labelOf(planned, t.Spec.Model.Upstreams)}}
+		if planned.Reference == nil {
+			err = t.findKept(ctx, &u)
+		} else {
+			var found Referenced
+			found, err = ResolveReference(ctx, t.Target.Session, *planned.Reference)
+			u.input.From, u.input.Columns, u.referenceID = found.from, found.columns, found.contentID()
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, u)
+	}
+	return all, nil
+}
+
+// labelOf returns the shortest name that tells an upstream from a model's others.
+func labelOf(upstream api.Upstream, all []api.Upstream) string {
+	label := upstream.Name
+	for _, other := range all {
+		switch {
+		case other.Task == upstream.Task || names.Fold(other.Name) != names.Fold(upstream.Name):
+		case other.Pipeline == upstream.Pipeline:
+			return upstream.Task
+		default:
+			label = upstream.Pipeline + "/" + upstream.Name
+		}
+	}
+	return label
+}
+
+// stateOf prefers the state that is going to be committed with the model.
+func (t Task) stateOf(ctx context.Context, planned api.Upstream) (*state.State, error) {
+	if pending := t.Pending[planned.Task]; pending != nil {
+		return pending, nil
+	}
+	stored, err := t.Target.StateAt(ctx, planned.Location)
+	if err == nil && (stored == nil || stored.Columns == nil || stored.Owner.Namespace != t.Plan.Namespace || stored.Owner.Pipeline != planned.Pipeline) {
+		return nil, fault.New(api.ReasonUpstreamNotLoaded, "its upstream %s has not yet published %s, or not where this role can see it: run that task first",
+			planned.Task, planned.Table)
+	}
+	return stored, err
+}
+
+// findKept finds a table or view that a task keeps.
+func (t Task) findKept(ctx context.Context, u *upstream) (err error) {
+	if u.state, err = t.stateOf(ctx, u.planned); err != nil {
+		return err
+	}
+	dialect := t.Target.Dialect
+	name := dialect.Name(u.planned.Location)
+	u.input.From = name.InModel
+	if !u.tracked() {
+		columns, err := t.Target.Columns(ctx, name)
+		u.input.Columns = withoutOwn(columns)
+		return explainRefusal(u.input.From, err)
+	}
+
+	for _, column := range u.state.Columns.Synced() {
+		landed := dialect.Land(column).Target
+		u.input.Columns = append(u.input.Columns, schema.Stored(landed, column.Type))
+		if u.state.Keys.InUse.Covers([]string{column.Name}) {
+			u.input.Key = append(u.input.Key, landed)
+		}
+	}
+	if u.state.Log == nil || !t.Spec.Model.Materialize {
+		return nil
+	}
+	log := sqlcore.LogLocation(u.planned.Location, u.state.Log)
+	exists, err := t.Target.Exists(ctx, log)
+	if exists {
+		u.log = dialect.Name(log).InModel
+	}
+	return err
+}

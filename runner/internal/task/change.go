@@ -1,0 +1,117 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/audit"
+	"github.com/viewsync/viewsync/runner/internal/decide"
+	"github.com/viewsync/viewsync/runner/internal/diff"
+	"github.com/viewsync/viewsync/runner/internal/event"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/state"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+)
+
+// newChange returns all that the commit is to do for a sync whose rows have passed their checks. It asks no database.
+func newChange(decision *decide.Decision, delta diff.Delta, o outcome, record *record) sqlcore.Change {
+	next, events := o.next, o.events
+	advanceContent(&next, decision, delta, o.rows)
+	warnOfMissedRows(&events, decision, delta, o.rows)
+	warnOfRead(&events, decision, delta)
+	next.Mark = nextMark(decision, delta, next.Keys.InUse)
+	next.Evidence = nextEvidence(&events, decision, delta, o.rows)
+	if o.lost != "" {
+		events.Warn(api.ReasonTargetReloaded, "the table was rebuilt without %s that it had been given: add them again", o.lost)
+	}
+
+	change := sqlcore.Change{
+		Staged: delta.Staged, CopyAside: decision.CopyAside, NewLog: decision.Log.New, DropsOldLogs: decision.Log.DropsOld, Started: record.started,
+	}
+	change.History, change.Log = decision.HistoryChanges(&next)
+
+	result := describeState(record.plan, record.task, next)
+	result.Mode, result.Rows, result.TargetRows, result.Ranges, result.Events = reportedMode(decision, next), o.rows, next.Rows, delta.Ranges, events
+	if record.plan.Together && events.Has(api.ReasonReadWithoutSnapshot) {
+		result.Explanation += " It is published together with the others, but the source gives them no one snapshot: see the ReadWithoutSnapshot Event."
+	}
+	var counted []api.AuditResult
+	if decision.Mode != api.ModeWatermark { // The commit publishes no other number of rows.
+		counted = append(counted, audit.RowCount(o.rows.Read, next.Rows))
+	}
+	// The state holds the result, and the result the audits.
+	stateWith := func(audits []api.AuditResult) state.State {
+		record.audits = slices.Concat(counted, audits)
+		next.LastRun = state.Run{ID: record.plan.RunID, Result: record.succeed(result)}
+		return next
+	}
+	change.State = stateWith(nil)
+	if decision.Auditor.Any() {
+		change.Audit = func(ctx context.Context, table audit.Target) (state.State, error) {
+			verdict, err := decision.Auditor.Judge(ctx, table)
+			return stateWith(verdict.Results), cmp.Or(err, auditFailure(record.task, verdict))
+		}
+	}
+	return change
+}
+
+// advanceContent notes in the state how many rows the table is going to have, and whether they are new to its readers.
+func advanceContent(next *state.State, decision *decide.Decision, delta diff.Delta, rows api.RowCounts) {
+	facts := decision.Facts
+	before, newID := facts.Found.Rows(), state.NewContentID(facts.Plan, facts.Task)
+	if decision.Mode == api.ModeFull {
+		// A Full load counts as a change, unless it writes the very rows that the last one did.
+		sum := fmt.Sprintf("%016x%016x", delta.Findings.Sum.Hi, delta.Findings.Sum.Lo)
+		if next.Sum != sum || decision.StartsAfresh() || before != rows.Read || !facts.Found.Table.Fits(next.Columns) {
+			next.Sum, next.ContentID = sum, newID
+		}
+	} else if rows.Written() > 0 || before != next.Rows { // Models have to learn of rows that were removed by hand, too.
+		next.Sum, next.ContentID = "", newID
+	}
+
+	next.Rows = rows.Read
+	if decision.Mode == api.ModeWatermark {
+		next.Rows = before + rows.Inserted - rows.Deleted
+	}
+	if rows.Written() > 0 || decision.Reshaped {
+		next.Generation, next.WrittenAt = next.Generation+1, facts.Now
+	}
+	next.WrittenAt = cmp.Or(next.WrittenAt, facts.Now)
+}
+
+// reportedMode has a table with a declared key start on RowHash. Its first run finds every row new.
+func reportedMode(decision *decide.Decision, next state.State) api.Mode {
+	facts := decision.Facts
+	if facts.Found.Table == nil && facts.Found.State == nil && decision.Key.Enforced && next.Keys.InUse != nil && facts.Plan.Action == api.ActionSync {
+		return api.ModeRowHash
+	}
+	return decision.Mode
+}
+
+func warnOfRead(events *event.List, decision *decide.Decision, delta diff.Delta) {
+	for _, warning := range delta.Findings.Warnings {
+		events.Warn(warning.Reason, "%s", warning.Message)
+	}
+	for _, warning := range delta.Findings.Substitutes.Warnings(decision.Columns) {
+		events.Warn(api.ReasonValuesSubstituted, "%s", warning)
+	}
+	if task, before := decision.Facts.Task, decision.Facts.Found.Rows(); decision.Mode != api.ModeWatermark && delta.Findings.Read == 0 && before > 0 {
+		events.Warn(api.ReasonTargetEmptied, "%s returned no rows, so %s is now empty. It had %d", task.Relation, task.Target, before)
+	}
+}
+
+// auditFailure returns nil unless a rule stops the task.
+func auditFailure(task api.TaskPlan, verdict audit.Verdict) error {
+	if verdict.Stops == nil {
+		return nil
+	}
+	advice := "mend the data or the rule, or set its severity to Warn"
+	if verdict.Diverged {
+		advice = "if it was edited by hand, action Full (viewsync run --full) repairs it; else " + advice
+	}
+	return fault.New(api.ReasonAuditFailed, "%s. %s is unchanged: %s", strings.Join(verdict.Stops, "; "), task.Target, advice)
+}

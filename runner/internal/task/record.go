@@ -1,0 +1,117 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/event"
+	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/state"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+)
+
+// record makes a task's result.
+type record struct {
+	plan    api.Plan
+	task    api.TaskPlan
+	started time.Time
+
+	// stored is a sync's state as it was found, which a failure leaves as it is.
+	stored *state.State
+	// unreported are an earlier run's Events, which count however this one ends.
+	unreported []api.Event
+	// audits are the results of the last try at publishing.
+	audits []api.AuditResult
+	// result is the one for success.
+	result api.TaskResult
+}
+
+// recall looks at the run that published last. If that is this very one, it takes its result, and returns true.
+func (r *record) recall(last state.Run) bool {
+	if last.ID != "" && last.ID == r.task.UnsettledRunID {
+		r.unreported = append([]api.Event{event.Normal(api.ReasonOutcomeSettled, "the previous run did publish before it was lost: %s, %d rows read, generation %d",
+			last.Result.Mode, last.Result.Rows.Read, last.Result.Generation)}, last.Result.Events...)
+	}
+	if last.ID != r.plan.RunID || last.Result.Task != r.task.Name {
+		return false
+	}
+	r.result = last.Result
+	return true
+}
+
+// complete adds what every result has.
+func (r *record) complete(result api.TaskResult, outcome api.Outcome) api.TaskResult {
+	result.Task, result.Target, result.Outcome = r.task.Name, r.task.Target.String(), outcome
+	result.Key = append([]string{}, result.Key...)
+	result.Events = append(append([]api.Event{}, r.unreported...), result.Events...)
+	result.DurationMillis, result.EndTime = time.Since(r.started).Milliseconds(), new(metav1.Now())
+	return result
+}
+
+// succeed completes and keeps the result that holds if the commit does.
+func (r *record) succeed(result api.TaskResult) api.TaskResult {
+	r.result = r.withAudits(r.complete(result, api.OutcomeSucceeded))
+	return r.result
+}
+
+// finish follows the commit.
+func (r *record) finish() {
+	r.result.DurationMillis, r.result.EndTime = time.Since(r.started).Milliseconds(), new(metav1.Now())
+}
+
+func (r *record) withAudits(result api.TaskResult) api.TaskResult {
+	result.Audits = slices.Clone(r.audits)
+	for _, each := range r.audits {
+		if !each.Passed {
+			result.Events = append(result.Events, event.Warning(api.ReasonAuditFailed, "%s", each.Message))
+		}
+	}
+	return result
+}
+
+// outranksTimeout reports whether an error says more than that time ran out, or that the run was stopped.
+func outranksTimeout(ctx context.Context, err error) bool {
+	reason := fault.Reason(err)
+	return reason == api.ReasonOutcomeUnknown || reason == api.ReasonDestinationBusy && !errors.Is(ctx.Err(), context.Canceled)
+}
+
+// failure reports an error beside the state that the task found.
+func (r *record) failure(ctx context.Context, err error) api.TaskResult {
+	outcome := api.OutcomeFailed
+	switch cause := context.Cause(ctx); {
+	case outranksTimeout(ctx, err):
+	case fault.Reason(cause) == api.ReasonTimeout:
+		err = cause
+	case cause != nil:
+		outcome = api.OutcomeCancelled
+		err = fault.New(api.ReasonInterrupted, "the run was stopped before this task published, so its target is unchanged")
+	case errors.Is(err, warehouse.ErrSuperseded):
+		outcome = api.OutcomeSuperseded
+		err = fault.New(api.ReasonSuperseded, "%s: %w, so this one published nothing", r.task.Target, err)
+	}
+
+	var result api.TaskResult
+	if r.stored != nil {
+		result = describeState(r.plan, r.task, *r.stored)
+	}
+	result.Reason, result.Message = fault.Reason(err), err.Error()
+	switch result.Reason {
+	case "": // Sources give every error a reason.
+		result.Reason, result.Message = api.ReasonDestinationFailed, fmt.Sprintf("cannot write %s: %v", r.task.Target, err)
+	case api.ReasonOutcomeUnknown: // The state may be the old or the new.
+		result.NextMode, result.Key, result.KeyDetails = "", nil, api.KeyDetails{}
+	case api.ReasonAuditFailed:
+		result = r.withAudits(result)
+	default:
+	}
+	if outcome == api.OutcomeFailed {
+		result.Events = append(result.Events, event.Warning(api.ReasonSyncFailed, "%s", result.Message))
+	}
+	return r.complete(result, outcome)
+}

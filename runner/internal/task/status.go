@@ -1,0 +1,44 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/decide"
+	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/state"
+)
+
+// describeState returns the part of a result that says how a sync's target stands, and how its next run will load.
+func describeState(plan api.Plan, task api.TaskPlan, target state.State) (result api.TaskResult) {
+	var keys key.State
+	if target.Owner.InPipeline(plan) { // Another owner's state is not this task's to show.
+		keys, result.Generation, result.ContentID = target.Keys, target.Generation, target.ContentID
+	}
+	result.NextMode = api.ModeFull
+	result.KeyDetails = api.KeyDetails{CandidateKey: slices.Clone(keys.Candidate), LastDowngrade: keys.LastDowngrade, Explanation: keys.Explain(task)}
+	if keys.InUse == nil || task.Mode == api.ModeFull {
+		return result
+	}
+
+	result.NextMode, result.Key, result.KeyOrigin = api.ModeRowHash, keys.InUse, keys.Origin
+	switch mark, candidate := decide.MarkOf(task, target), target.Evidence.Candidate(target.Columns); {
+	case mark != nil:
+		result.NextMode = api.ModeWatermark
+		result.Explanation = fmt.Sprintf("Watermark on %s, with key %s. Only rows in which it has moved are read. "+
+			"The first run after %s reads all, to repair any that were missed.",
+			task.Watermark.Column, keys.InUse, decide.ReconcileTime(task, mark).Format(time.RFC3339))
+	case task.Mode == api.ModeWatermark:
+		result.Explanation += fmt.Sprintf(" Watermark starts once a whole read finds a value in %s that is not in the future.", task.Watermark.Column)
+	case candidate != "":
+		result.WatermarkCandidate = candidate
+		result.Explanation += fmt.Sprintf(" To read only those, %s.", howToUseWatermark(candidate))
+	}
+	return result
+}
+
+func howToUseWatermark(column string) string {
+	return fmt.Sprintf("set mode: Watermark and watermark: {column: %q}", column)
+}

@@ -1,0 +1,51 @@
+package task
+
+import (
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/decide"
+	"github.com/viewsync/viewsync/runner/internal/diff"
+	"github.com/viewsync/viewsync/runner/internal/event"
+	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/watermark"
+)
+
+// nextMark returns where the next Watermark run starts, if anywhere.
+func nextMark(decision *decide.Decision, delta diff.Delta, inUse key.Key) *watermark.Mark {
+	read := delta.Findings.Gauge
+	switch last := decision.Next.Mark; {
+	case decision.Mode == api.ModeWatermark:
+		return &watermark.Mark{High: max(last.High, read.High), Basis: last.Basis, LastWholeAt: last.LastWholeAt}
+	case decision.Watermark != nil && inUse != nil && !read.Empty():
+		return &watermark.Mark{High: read.High, Basis: watermark.Basis(decision.Facts.Task, decision.Columns, inUse), LastWholeAt: decision.Facts.Now}
+	}
+	return nil
+}
+
+// warnOfMissedRows is for a whole read that has taken the place of a Watermark one.
+func warnOfMissedRows(events *event.List, decision *decide.Decision, delta diff.Delta, rows api.RowCounts) {
+	if changed := delta.Findings.Outside; decision.Mode == api.ModeRowHash && decision.Window != nil && changed+rows.Deleted > 0 {
+		events.Warn(api.ReasonWatermarkMissed, "Watermark on %q had missed %d of the rows (%d new or changed, %d deleted), which a whole read has now repaired. %s",
+			decision.Watermark.Column.Name, changed+rows.Deleted, changed, rows.Deleted, watermark.Cure)
+	}
+}
+
+// nextEvidence returns what speaks for Watermark after this run, and makes or withdraws the offer.
+func nextEvidence(events *event.List, decision *decide.Decision, delta diff.Delta, rows api.RowCounts) watermark.Evidence {
+	if decision.Facts.Task.Mode != api.ModeRowHash {
+		return watermark.Evidence{}
+	}
+	evidence, whyWithdrawn := delta.Findings.Tracker.AfterFull(), "a Full load has started the count anew"
+	if decision.Mode != api.ModeFull {
+		evidence, whyWithdrawn = delta.Findings.Tracker.AfterMerge(rows.Written(), rows.Deleted), "it has missed a change. "+watermark.Cure
+	}
+	stored := decision.Facts.Found.Stored()
+	was, now := stored.Evidence.Candidate(stored.Columns), evidence.Candidate(decision.Next.Columns)
+	if was != now && was != "" {
+		events.Note(api.ReasonWatermarkWithdrawn, "%q is no longer offered for Watermark: %s", was, whyWithdrawn)
+	}
+	if was != now && now != "" {
+		events.Note(api.ReasonWatermarkOffered, "%q has moved with every changed row in %d runs, and no row was deleted. To read only such rows, %s",
+			now, evidence.Runs, howToUseWatermark(now))
+	}
+	return evidence
+}
