@@ -10,6 +10,7 @@ import (
 	"log"
 	"maps"
 	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
@@ -29,11 +30,12 @@ type suite struct {
 type step func() error
 
 var suites = map[string]suite{
-	"postgres": {rows: 2_000_000, rounds: 5, prepare: preparePostgres},
-	"mariadb":  {rows: 2_000_000, rounds: 5, prepare: prepareMariaDB},
-	"scale":    {rows: 2_000_000, rounds: 3, prepare: prepareScale},
-	"large":    {rows: 300, rounds: 3, prepare: prepareLarge},
-	"wide":     {rows: 130_000, rounds: 1, prepare: prepareWide},
+	"postgres":      {rows: 2_000_000, rounds: 5, prepare: preparePostgres},
+	"into-postgres": {rows: 2_000_000, rounds: 5, prepare: prepareIntoPostgres},
+	"mariadb":       {rows: 2_000_000, rounds: 5, prepare: prepareMariaDB},
+	"scale":         {rows: 2_000_000, rounds: 3, prepare: prepareScale},
+	"large":         {rows: 300, rounds: 3, prepare: prepareLarge},
+	"wide":          {rows: 130_000, rounds: 1, prepare: prepareWide},
 }
 
 func main() {
@@ -42,25 +44,32 @@ func main() {
 	rows := flag.Int("rows", 0, "rows in the view, if not the case's own number")
 	rounds := flag.Int("rounds", 0, "times to make each run, if not the case's own number")
 	chart := flag.String("chart", "", "the file to draw the times into, as SVG")
+	baseline := flag.String("baseline", "", "another build of viewsync, to make the same runs and be compared with")
 	flag.Parse()
 	chosen, ok := suites[*name]
 	if !ok {
 		log.Fatalf("-case %q is none of %s", *name, known)
 	}
 	chosen.rows, chosen.rounds = cmp.Or(*rows, chosen.rows), cmp.Or(*rounds, chosen.rounds)
-	if err := run(context.Background(), chosen, *chart); err != nil {
+	if err := run(context.Background(), chosen, *baseline, *chart); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, chosen suite, chart string) (err error) {
+func run(ctx context.Context, chosen suite, baseline, chart string) (err error) {
 	sandbox, err := testenv.NewSandbox()
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, sandbox.Close()) }()
 	b := &bench{sandbox: sandbox, times: map[string][]time.Duration{}, peakBytes: map[string]int64{}}
-	if b.viewsync, err = testenv.Build(ctx, "viewsync"); err != nil {
+	if baseline != "" {
+		b.baseline = &program{isBaseline: true}
+		if b.baseline.path, err = exec.LookPath(baseline); err != nil {
+			return fmt.Errorf("-baseline has to be the path of a viewsync program: %w", err)
+		}
+	}
+	if b.today.path, err = testenv.Build(ctx, "viewsync"); err != nil {
 		return err
 	}
 	log.Printf("loading %d rows", chosen.rows)
@@ -69,6 +78,7 @@ func run(ctx context.Context, chosen suite, chart string) (err error) {
 		return err
 	}
 	for i := range chosen.rounds {
+		b.round = i
 		log.Printf("round %d of %d", i+1, chosen.rounds)
 		if err := inTurn(round...); err != nil {
 			return err
@@ -76,7 +86,7 @@ func run(ctx context.Context, chosen suite, chart string) (err error) {
 	}
 
 	caption := fmt.Sprintf("%d rows, medians of %d interleaved rounds on %d cores", chosen.rows, chosen.rounds, runtime.NumCPU())
-	fmt.Printf("\n%s\n\n%s%s\n", caption, b.table(lines), b.refreshTable())
+	fmt.Printf("\n%s\n\n%s%s%s\n", caption, b.table(lines), b.refreshTable(), b.baselineTable(lines))
 	if chart == "" {
 		return nil
 	}

@@ -45,7 +45,9 @@ const (
 // bench holds the figures, by the name of the run.
 type bench struct {
 	sandbox   *testenv.Sandbox
-	viewsync  string
+	today     program
+	baseline  *program
+	round     int
 	times     map[string][]time.Duration
 	peakBytes map[string]int64
 	// autoChose is the way that refresh: Auto took last.
@@ -75,60 +77,67 @@ func (b *bench) median(name string) float64 {
 }
 
 // run times a run of one task, or of all.
-func (b *bench) run(ctx context.Context, name, manifests string, args ...string) (result api.TaskResult, err error) {
+func (b *bench) run(ctx context.Context, viewsync program, name, manifests string, args ...string) (result api.TaskResult, err error) {
 	var output bytes.Buffer
-	command := exec.CommandContext(ctx, b.viewsync, append([]string{"run", "-f", "-", "-o", "json"}, args...)...)
+	command := exec.CommandContext(ctx, viewsync.path, append([]string{"run", "-f", "-", "-o", "json"}, args...)...)
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(manifests), &output, os.Stderr
-	if err := b.measure(name, command); err != nil {
+	if err := b.measure(viewsync.label(name), command); err != nil {
 		return result, fmt.Errorf("%w: %s", err, &output)
 	}
 	return result, json.NewDecoder(&output).Decode(&result)
 }
 
-// subject is a view, and the DuckDB file that it is synced into. Its methods return the steps of a round.
+// subject is a view, and the DuckDB files that it is synced into. Its methods return the steps of a round.
 type subject struct {
 	*bench
 	view
-	warehouse string
-	touches   int
+	touches int
 }
 
-func (b *bench) subject(of view) *subject {
-	return &subject{bench: b, view: of, warehouse: filepath.Join(b.sandbox.Dir, fmt.Sprintf("%s-%d.duckdb", of.name, of.rows))}
+func (b *bench) subject(of view) *subject { return &subject{bench: b, view: of} }
+
+func (s *subject) warehouse(viewsync program) string {
+	return filepath.Join(s.sandbox.Dir, viewsync.label(fmt.Sprintf("%s-%d.duckdb", s.name, s.rows)))
 }
 
-func (s *subject) manifests(settings string) string {
-	return fmt.Sprintf(manifest, s.url, s.warehouse, s.name, settings, "")
+func (s *subject) manifests(viewsync program, settings string) string {
+	return fmt.Sprintf(manifest, s.url, s.warehouse(viewsync), s.name, settings, "")
 }
 
 func (s *subject) floor(name string) step { return func() error { return s.measure(name, s.read()) } }
 
 // load is a first run, into a new file.
 func (s *subject) load(ctx context.Context, name, settings string) step {
-	return func() error {
-		return inTurn(func() error { return os.RemoveAll(s.warehouse) }, s.sync(ctx, name, settings, api.ModeFull, 1000))
-	}
+	remove := s.eachProgram(func(viewsync program) error { return os.RemoveAll(s.warehouse(viewsync)) })
+	return func() error { return inTurn(remove, s.sync(ctx, name, settings, api.ModeFull, 1000)) }
 }
 
-// sync also makes sure that the run did the work that its name claims.
 func (s *subject) sync(ctx context.Context, name, settings string, mode api.Mode, perMilleWritten int64) step {
-	return func() error {
-		result, err := s.run(ctx, name, s.manifests(settings))
-		rows := int64(s.rows)
-		if err == nil && (result.Mode != mode || result.TargetRows != rows || (result.Rows.Written()*1000+rows/2)/rows != perMilleWritten) {
-			return fmt.Errorf("%s did something else: %+v", name, result)
+	return s.eachProgram(func(viewsync program) error {
+		result, err := s.run(ctx, viewsync, name, s.manifests(viewsync, settings))
+		if err != nil {
+			return err
 		}
-		return err
+		return s.checkWork(viewsync.label(name), result, mode, perMilleWritten)
+	})
+}
+
+// checkWork makes sure that a sync of the view did the work that its name claims.
+func (v view) checkWork(name string, result api.TaskResult, mode api.Mode, perMilleWritten int64) error {
+	rows := int64(v.rows)
+	if result.Mode != mode || result.TargetRows != rows || (result.Rows.Written()*1000+rows/2)/rows != perMilleWritten {
+		return fmt.Errorf("%s did something else: %+v", name, result)
 	}
+	return nil
 }
 
 // checkKey searches a table that mode: Full has loaded, and has to find that key, or say that there is none.
 func (s *subject) checkKey(ctx context.Context, name string, key ...string) step {
-	return func() error {
-		result, err := s.run(ctx, name, s.manifests(modeFull), "--action", string(api.ActionCheckKey))
+	return s.eachProgram(func(viewsync program) error {
+		result, err := s.run(ctx, viewsync, name, s.manifests(viewsync, modeFull), "--action", string(api.ActionCheckKey))
 		if err == nil && (!slices.Equal(result.CandidateKey, key) || len(result.Events) != 1) {
-			return fmt.Errorf("%s found something else: %+v", name, result)
+			return fmt.Errorf("%s found something else: %+v", viewsync.label(name), result)
 		}
 		return err
-	}
+	})
 }

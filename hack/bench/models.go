@@ -29,20 +29,21 @@ func (s *subject) touch(ctx context.Context, source database, count int) step {
 
 // refreshes times each way to refresh a model, on a copy of one warehouse that has changes pending.
 func (s *subject) refreshes(ctx context.Context, source database) step {
-	return func() error { return s.timeRefreshes(ctx, source) }
+	build := s.eachProgram(func(viewsync program) error {
+		_, err := s.run(ctx, viewsync, untimed, s.withRevenue(s.warehouse(viewsync), api.RefreshAuto))
+		return err
+	})
+	refresh := s.eachProgram(func(viewsync program) error { return s.timeRefreshes(ctx, viewsync) })
+	return func() error { return inTurn(build, s.touch(ctx, source, changedRows), refresh) }
 }
 
-func (s *subject) timeRefreshes(ctx context.Context, source database) error {
-	manifests := func(warehouse string, way api.Refresh) string {
-		return fmt.Sprintf(manifest, s.url, warehouse, s.name, onWatermark, fmt.Sprintf(revenue, way))
-	}
-	if _, err := s.run(ctx, untimed, manifests(s.warehouse, api.RefreshAuto)); err != nil {
-		return err
-	}
-	if err := s.touch(ctx, source, changedRows)(); err != nil {
-		return err
-	}
-	synced, err := s.run(ctx, untimed, manifests(s.warehouse, api.RefreshAuto), "--task", "order_facts")
+func (s *subject) withRevenue(warehouse string, way api.Refresh) string {
+	return fmt.Sprintf(manifest, s.url, warehouse, s.name, onWatermark, fmt.Sprintf(revenue, way))
+}
+
+func (s *subject) timeRefreshes(ctx context.Context, viewsync program) error {
+	warehouse := s.warehouse(viewsync)
+	synced, err := s.run(ctx, viewsync, untimed, s.withRevenue(warehouse, api.RefreshAuto), "--task", "order_facts")
 	if err != nil {
 		return err
 	}
@@ -51,20 +52,22 @@ func (s *subject) timeRefreshes(ctx context.Context, source database) error {
 	}
 
 	for _, way := range []api.Refresh{api.RefreshFull, api.RefreshIncremental, api.RefreshAuto} {
-		copied := s.warehouse + ".copy"
-		if err := exec.CommandContext(ctx, "cp", s.warehouse, copied).Run(); err != nil {
+		name, copied := viewsync.label(refreshName(way)), warehouse+".copy"
+		if err := exec.CommandContext(ctx, "cp", warehouse, copied).Run(); err != nil {
 			return err
 		}
-		result, err := s.run(ctx, untimed, manifests(copied, way), "--task", "revenue")
+		result, err := s.run(ctx, viewsync, untimed, s.withRevenue(copied, way), "--task", "revenue")
 		switch {
 		case err != nil:
 			return err
 		case way == api.RefreshAuto:
-			s.autoChose = result.Mode
+			if !viewsync.isBaseline {
+				s.autoChose = result.Mode
+			}
 		case result.Mode != api.Mode(way) || result.Rows.Inserted == 0:
-			return fmt.Errorf("%s did something else: %+v", refreshName(way), result)
+			return fmt.Errorf("%s did something else: %+v", name, result)
 		}
-		s.times[refreshName(way)] = append(s.times[refreshName(way)], time.Duration(result.DurationMillis)*time.Millisecond)
+		s.times[name] = append(s.times[name], time.Duration(result.DurationMillis)*time.Millisecond)
 	}
 	return nil
 }

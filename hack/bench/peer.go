@@ -68,7 +68,12 @@ func (p peer) load(ctx context.Context, name, action string, perMilleWritten int
 	if err != nil {
 		return err
 	}
-	want, err := p.source.psql(ctx, sumQuery).Output()
+	return p.source.checkSums(ctx, name, landed)
+}
+
+// checkSums holds what sumQuery gives for the table that a run left against the view.
+func (d database) checkSums(ctx context.Context, name string, landed []byte) error {
+	want, err := d.psql(ctx, sumQuery).Output()
 	if err == nil && !bytes.Equal(landed, want) {
 		return fmt.Errorf("%s left a table that adds up to %q, and not to %q", name, landed, want)
 	}

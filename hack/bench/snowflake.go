@@ -25,9 +25,11 @@ const snowflakeManifest = `
 
 // upload times the runner's side of a Full load: read, encode and upload. What follows is Snowflake's
 // work, of which the stand-in says nothing, so the run is ended once its files have been counted.
-func (s *subject) upload(ctx context.Context) step { return func() error { return s.timeUpload(ctx) } }
+func (s *subject) upload(ctx context.Context) step {
+	return s.eachProgram(func(viewsync program) error { return s.timeUpload(ctx, viewsync) })
+}
 
-func (s *subject) timeUpload(ctx context.Context) (err error) {
+func (s *subject) timeUpload(ctx context.Context, viewsync program) (err error) {
 	dir, err := os.MkdirTemp(s.sandbox.Dir, "snowflake-")
 	if err != nil {
 		return err
@@ -54,12 +56,12 @@ func (s *subject) timeUpload(ctx context.Context) (err error) {
 		}
 		return snowflaketest.Fault{EndLoginBefore: statement.Form == "copy"}
 	})
-	command := exec.CommandContext(ctx, s.viewsync, "run", "-f", "-")
+	command := exec.CommandContext(ctx, viewsync.path, "run", "-f", "-")
 	command.Stdin = strings.NewReader(fmt.Sprintf(snowflakeManifest, s.url, secret, s.name))
 	output, _ := command.CombinedOutput() // It fails at the COPY.
 	if len(took) == 0 {
-		return fmt.Errorf("%s: not every row reached the stage: %s", upload, output)
+		return fmt.Errorf("%s: not every row reached the stage: %s", viewsync.label(upload), output)
 	}
-	s.record(upload, <-took, command)
+	s.record(viewsync.label(upload), <-took, command)
 	return nil
 }
