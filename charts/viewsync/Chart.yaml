@@ -1,6 +1,6 @@
 apiVersion: v2
 name: viewsync
-description: Keeps tables in Snowflake or DuckDB equal to database views
+description: Keeps tables in Snowflake, PostgreSQL or DuckDB equal to database views
 type: application
 # make chart sets both.
 version: 0.0.0-dev

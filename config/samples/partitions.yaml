@@ -12,4 +12,4 @@ spec:
   schedule: "0 * * * *"
   tables:
     - name: public.orders
-      partitions: {count: 4, column: order_id} # Four connections. Into Snowflake they would be four pods.
+      partitions: {count: 4, column: order_id} # Four connections. Into Snowflake or PostgreSQL they would be four pods.
