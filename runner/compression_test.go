@@ -8,7 +8,7 @@ import (
 
 func TestTextThatBeliesItsFirstBatchLandsExactly(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, `CREATE TABLE t AS SELECT n AS id, md5(n::text) AS token FROM generate_series(1, 5000) n;
+	f := duckDB.newFixture(t, `CREATE TABLE t AS SELECT n AS id, md5(n::text) AS token FROM generate_series(1, 5000) n;
 		CREATE VIEW v AS SELECT * FROM t`)
 	f.sync("Full +5000 ~0 -0 key=id KeyDiscovered Promoted")
 	require.Equal(t, []string{"FSST"}, f.query("SELECT DISTINCT compression FROM pragma_storage_info('v') WHERE column_path = '[1]'"))

@@ -26,7 +26,7 @@ func (f *fixture) asNewLogin() string {
 func TestConnectionStringsAsPeopleWriteThem(t *testing.T) {
 	t.Parallel()
 	const password = "p@ss/w:rd#?% x"
-	f, user := newFixture(t, smallView), testenv.NewName()
+	f, user := duckDB.newFixture(t, smallView), testenv.NewName()
 	f.source(fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'; GRANT SELECT ON v TO %[1]s", user, password))
 	f.sync(firstSync)
 	fill := strings.NewReplacer("USER", user, "PORT", fmt.Sprint(postgres.Port), "DB", f.database, "RAW", password,
@@ -54,7 +54,7 @@ func TestConnectionStringsAsPeopleWriteThem(t *testing.T) {
 
 func TestBadConnectionsNameTheCauseAndNoSecret(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := duckDB.newFixture(t, smallView)
 	f.sync(firstSync)
 	closed, err := testenv.FreePort(t.Context())
 	require.NoError(t, err)
@@ -94,7 +94,7 @@ func TestBadConnectionsNameTheCauseAndNoSecret(t *testing.T) {
 
 func TestEachConnectionStringFindsItsDriver(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := duckDB.newFixture(t, smallView)
 	closed, err := testenv.FreePort(t.Context())
 	require.NoError(t, err)
 	for product, urls := range map[string][]string{
@@ -114,7 +114,7 @@ func TestEachConnectionStringFindsItsDriver(t *testing.T) {
 
 func TestCertificatesFromTheSecret(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, "CREATE VIEW v AS SELECT 1 AS id, ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
+	f := duckDB.newFixture(t, "CREATE VIEW v AS SELECT 1 AS id, ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
 	stranger, _, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	require.NoError(t, err)
 	plain := strings.TrimSuffix(postgres.URL(f.database), "?sslmode=disable")
@@ -134,60 +134,62 @@ func TestCertificatesFromTheSecret(t *testing.T) {
 }
 
 func TestOneBadRelationDoesNotStopTheOthers(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, smallView+`
-		CREATE MATERIALIZED VIEW unfilled AS TABLE t WITH NO DATA;
-		CREATE VIEW private AS TABLE t;
-		CREATE SCHEMA closed; CREATE VIEW closed.inside AS TABLE t;
-		CREATE VIEW broken AS SELECT 1 / (3 - id) AS x FROM t;
-		CREATE VIEW huge AS SELECT 1e30 AS x FROM generate_series(1, 1000000);
-		CREATE TABLE guarded AS TABLE t; ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
-		CREATE POLICY reds ON guarded USING (colour = 'red');
-		CREATE SEQUENCE counter; CREATE VIEW writes AS SELECT nextval('counter')`)
-	user := f.asNewLogin()
-	f.source("ALTER DATABASE " + f.database + " SET row_security = on") // That is no choice about this login.
-	f.source("GRANT SELECT ON v, unfilled, broken, huge, guarded, writes TO " + user + "; GRANT ALL ON counter TO " + user)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, smallView+`
+			CREATE MATERIALIZED VIEW unfilled AS TABLE t WITH NO DATA;
+			CREATE VIEW private AS TABLE t;
+			CREATE SCHEMA closed; CREATE VIEW closed.inside AS TABLE t;
+			CREATE VIEW broken AS SELECT 1 / (3 - id) AS x FROM t;
+			CREATE VIEW huge AS SELECT 1e30 AS x FROM generate_series(1, 1000000);
+			CREATE TABLE guarded AS TABLE t; ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+			CREATE POLICY reds ON guarded USING (colour = 'red');
+			CREATE SEQUENCE counter; CREATE VIEW writes AS SELECT nextval('counter')`)
+		user := f.asNewLogin()
+		f.source("ALTER DATABASE " + f.database + " SET row_security = on") // That is no choice about this login.
+		f.source("GRANT SELECT ON v, unfilled, broken, huge, guarded, writes TO " + user + "; GRANT ALL ON counter TO " + user)
 
-	cases := []struct{ name, want, says string }{
-		{"public.privat", "Failed RelationNotFound", `did you mean "public.private"`},
-		{"inside", "Failed RelationNotFound", "did you mean closed.inside"},
-		{"unfilled", "Failed ViewBroken", "REFRESH MATERIALIZED VIEW"},
-		{"private", "Failed PermissionDenied", `GRANT SELECT ON "public"."private" TO "` + user},
-		{"closed.inside", "Failed PermissionDenied", `GRANT USAGE ON SCHEMA "closed"`},
-		{"broken", "Failed SourceFailed", "division by zero"},
-		{"huge", "Failed ValueRejected", `column "x"`},
-		{"guarded", "Failed PermissionDenied", "SET row_security = on"},
-		{"writes", "Failed SourceFailed", "read-only transaction"},
-		{"v", firstSync, ""},
-	}
-	f.pipeline.Spec.Views = nil
-	for i, tc := range cases {
-		f.pipeline.Spec.Views = append(f.pipeline.Spec.Views, api.Entry{Name: tc.name, Target: api.Identifier(fmt.Sprint("t", i))})
-	}
-	for i, result := range f.runPlan(t.Context(), f.plan(api.ActionSync)) {
-		require.Equal(t, cases[i].want, summary(result), result.Message)
-		require.Contains(t, result.Message, cases[i].says)
-	}
-	require.Equal(t, []string{"t9"}, f.query("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'wh'"))
+		cases := []struct{ name, want, says string }{
+			{"public.privat", "Failed RelationNotFound", `did you mean "public.private"`},
+			{"inside", "Failed RelationNotFound", "did you mean closed.inside"},
+			{"unfilled", "Failed ViewBroken", "REFRESH MATERIALIZED VIEW"},
+			{"private", "Failed PermissionDenied", `GRANT SELECT ON "public"."private" TO "` + user},
+			{"closed.inside", "Failed PermissionDenied", `GRANT USAGE ON SCHEMA "closed"`},
+			{"broken", "Failed SourceFailed", "division by zero"},
+			{"huge", "Failed ValueRejected", `column "x"`},
+			{"guarded", "Failed PermissionDenied", "SET row_security = on"},
+			{"writes", "Failed SourceFailed", "read-only transaction"},
+			{"v", firstSync, ""},
+		}
+		f.pipeline.Spec.Views = nil
+		for i, tc := range cases {
+			f.pipeline.Spec.Views = append(f.pipeline.Spec.Views, api.Entry{Name: tc.name, Target: api.Identifier(fmt.Sprint("t", i))})
+		}
+		for i, result := range f.runPlan(t.Context(), f.plan(api.ActionSync)) {
+			require.Equal(t, cases[i].want, summary(result), result.Message)
+			require.Contains(t, result.Message, cases[i].says)
+		}
+		require.Equal(t, []string{"wh.t9"}, f.tables(`^wh\.`))
 
-	f.source("ALTER ROLE " + user + " SET row_security = on")
-	f.entry("name: guarded")
-	f.sync("Full +2 ~0 -0 key=id KeyDiscovered Promoted")
+		f.source("ALTER ROLE " + user + " SET row_security = on")
+		f.entry("name: guarded")
+		f.sync("Full +2 ~0 -0 key=id KeyDiscovered Promoted")
+	})
 }
 
 func TestBrokenViewKeepsItsKey(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, smallView+"CREATE OR REPLACE VIEW v AS SELECT * FROM t WHERE 1 / size >= 0")
-	f.sync(firstSync)
-	f.source("UPDATE t SET size = 0 WHERE id = 3")
-	require.Equal(t, []string{"id"}, f.fails(api.ReasonSourceFailed, "division by zero").Key)
-	f.source("UPDATE t SET size = 7 WHERE id = 3")
-	f.sync(noChange)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, smallView+"CREATE OR REPLACE VIEW v AS SELECT * FROM t WHERE 1 / size >= 0")
+		f.sync(firstSync)
+		f.source("UPDATE t SET size = 0 WHERE id = 3")
+		require.Equal(t, []string{"id"}, f.fails(api.ReasonSourceFailed, "division by zero").Key)
+		f.source("UPDATE t SET size = 7 WHERE id = 3")
+		f.sync(noChange)
+	})
 }
 
 func TestFileThatIsNoDatabaseIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := duckDB.newFixture(t, smallView)
 	path := f.pipeline.Spec.Destination.DuckDB.Path
 	require.NoError(t, os.WriteFile(path, []byte("my notes"), 0o600))
 	f.fails(api.ReasonDestinationFailed, path, "destination.duckdb.path")

@@ -6,11 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
+
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
-	"sync/atomic"
+
 	"syscall"
 	"testing"
 	"time"
@@ -28,9 +29,11 @@ const doomedRunVariable = "VIEWSYNC_TEST_DOOMED_RUN"
 type doom struct {
 	Plan    api.Plan
 	Secrets runner.Secrets
-	Step    api.Step
-	Rows    int64
-	Delay   time.Duration
+	// Task is the one whose step it waits for, or empty for any.
+	Task  string
+	Step  api.Step
+	Rows  int64
+	Delay time.Duration
 	// Hold makes it wait at that point for its standard input to close.
 	Hold bool
 }
@@ -47,7 +50,7 @@ func doomedRun(job string) {
 	reached := false
 	_ = runner.Run(context.Background(), d.Plan, d.Secrets, &recorder{during: func(progress api.Progress) {
 		switch {
-		case reached || progress.Step != d.Step || progress.RowsRead < d.Rows:
+		case reached || progress.Step != d.Step || progress.RowsRead < d.Rows || d.Task != "" && progress.Task != d.Task:
 			return
 		case d.Hold:
 			fmt.Println("holding")
@@ -79,24 +82,24 @@ const fingerprint = "SELECT count(*), sum(id), sum(version), sum(length(filler))
 // requireWhole checks that the rows, the state and the log of runs all show the old or all show the new.
 func (f *fixture) requireWhole(old []string, oldGeneration int64) (published bool) {
 	f.t.Helper()
-	state := "state"
-	if f.snowflake != nil {
-		f.snowflake.Quiesce()
-		state = f.query("SELECT table_name FROM duckdb_tables() WHERE table_name LIKE 'STATE_%'")[0]
-	}
-	published = !assert.ObjectsAreEqual(old, f.query(fingerprint))
+	f.awaitIdle()
+	now := f.plainQuery(fingerprint)
+	published = !slices.Equal(old, now)
 	if published {
-		require.Equal(f.t, f.source(fingerprint), f.query(fingerprint), "the target is neither old nor new")
+		require.Equal(f.t, f.source(fingerprint), now, "the target is neither old nor new")
 		oldGeneration++
 	}
-	require.Equal(f.t, []string{fmt.Sprintf("%d|%[1]d|%[1]d", oldGeneration)}, f.query(`SELECT
-		(SELECT max(_vs_generation) FROM v), (SELECT state->>'generation' FROM _viewsync.`+state+`), (SELECT max(generation) FROM _viewsync.runs)`))
+	require.Equal(f.t, []string{fmt.Sprintf("%d|%[1]d|%[1]d", oldGeneration)}, f.plainQuery(`SELECT (SELECT max(_vs_generation) FROM v),
+		(SELECT state::json->>'generation' FROM `+f.stateTable()+`), (SELECT max(generation) FROM _viewsync.runs)`))
 	return published
 }
 
+// stagedTables matches the tables of rows on their way in.
+const stagedTables = `candidate|staged`
+
 func (f *fixture) requireNothingLeftOver() {
 	f.t.Helper()
-	require.Equal(f.t, []string{"runs", "state", "v"}, f.query("SELECT regexp_replace(lower(table_name), '^state_.*', 'state') FROM duckdb_tables() ORDER BY 1"))
+	require.Regexp(f.t, `^_viewsync\.runs _viewsync\.state(_\w+)? wh\.v$`, strings.Join(f.tables(""), " "))
 	if f.snowflake != nil {
 		files, err := os.ReadDir(f.snowflake.StageDir)
 		require.NoError(f.t, err)
@@ -105,78 +108,81 @@ func (f *fixture) requireNothingLeftOver() {
 }
 
 func TestKilledAtEachStep(t *testing.T) {
-	for _, action := range []api.Action{api.ActionSync, api.ActionFull} {
-		t.Run(string(action), func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t, largeView(60_000))
-			generation := f.run(api.ActionSync).Generation
-			dooms := []doom{
-				{Step: api.StepClaim}, {Step: api.StepDescribe}, {Step: api.StepRead}, {Step: api.StepRead, Rows: 55_000},
-				{Step: api.StepCheck}, {Step: api.StepPublish}, {Step: api.StepCleanUp}, {Step: api.StepCleanUp, Delay: 10 * time.Millisecond},
-			}
-			if action == api.ActionSync {
-				dooms = append(dooms, doom{Step: api.StepPreCheck})
-			}
-			for delay := time.Millisecond; delay < 200*time.Millisecond; delay *= 3 { // Inside the transaction, and around its commit.
-				dooms = append(dooms, doom{Step: api.StepPublish, Delay: delay})
-			}
-
-			for i, d := range dooms {
-				old := f.query(fingerprint)
-				f.source(fmt.Sprintf("UPDATE t SET version = version + 1 WHERE id %% 3 > 0; UPDATE t SET id = -id WHERE id %% 100 = %d", i))
-				d.Plan = f.plan(action)
-				require.EqualError(t, f.doomed(d).Run(), "signal: killed", "%s was never reached", d.Step)
-
-				published := f.requireWhole(old, generation)
-				if d.Delay == 0 {
-					require.Equal(t, d.Step == api.StepCleanUp, published, d.Step)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		for _, action := range []api.Action{api.ActionSync, api.ActionFull} {
+			t.Run(string(action), func(t *testing.T) {
+				t.Parallel()
+				f := w.newFixture(t, largeView(60_000))
+				generation := f.run(api.ActionSync).Generation
+				dooms := []doom{
+					{Step: api.StepClaim}, {Step: api.StepDescribe}, {Step: api.StepRead}, {Step: api.StepRead, Rows: 55_000},
+					{Step: api.StepCheck}, {Step: api.StepPublish}, {Step: api.StepCleanUp}, {Step: api.StepCleanUp, Delay: 10 * time.Millisecond},
 				}
-				next := f.plan(api.ActionSync)
-				next.Tasks[0].UnsettledRunID = d.Plan.RunID
-				result := f.runPlan(t.Context(), next)[0]
-				require.Equal(t, api.ModeRowHash, result.Mode, result.Message)
-				require.Equal(t, published, result.Rows.Written() == 0)
-				require.Equal(t, published, messages(result, api.ReasonOutcomeSettled) != nil)
-				require.True(t, f.requireWhole(old, generation))
-				f.requireNothingLeftOver()
-				generation++
-			}
-		})
-	}
+				if action == api.ActionSync {
+					dooms = append(dooms, doom{Step: api.StepPreCheck})
+				}
+				for delay := time.Millisecond; delay < 200*time.Millisecond; delay *= 3 { // Inside the transaction, and around its commit.
+					dooms = append(dooms, doom{Step: api.StepPublish, Delay: delay})
+				}
+
+				for i, d := range dooms {
+					old := f.plainQuery(fingerprint)
+					f.source(fmt.Sprintf("UPDATE t SET version = version + 1 WHERE id %% 3 > 0; UPDATE t SET id = -id WHERE id %% 100 = %d", i))
+					d.Plan = f.plan(action)
+					require.EqualError(t, f.doomed(d).Run(), "signal: killed", "%s was never reached", d.Step)
+
+					published := f.requireWhole(old, generation)
+					if d.Delay == 0 {
+						require.Equal(t, d.Step == api.StepCleanUp, published, d.Step)
+					}
+					next := f.plan(api.ActionSync)
+					next.Tasks[0].UnsettledRunID = d.Plan.RunID
+					result := f.runPlan(t.Context(), next)[0]
+					require.Equal(t, api.ModeRowHash, result.Mode, result.Message)
+					require.Equal(t, published, result.Rows.Written() == 0)
+					require.Equal(t, published, messages(result, api.ReasonOutcomeSettled) != nil)
+					require.True(t, f.requireWhole(old, generation))
+					f.requireNothingLeftOver()
+					generation++
+				}
+			})
+		}
+	})
 }
 
 func TestFirstLoadKilledLeavesNoTable(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, smallView)
-	require.Error(t, f.doomed(doom{Plan: f.plan(api.ActionSync), Step: api.StepPublish}).Run())
-	left := f.query("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'wh'")
-	require.Len(t, left, 1)
-	require.Contains(t, left[0], "_vs_candidate_")
-	f.sync(firstSync)
-	f.requireNothingLeftOver()
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, smallView)
+		require.Error(t, f.doomed(doom{Plan: f.plan(api.ActionSync), Step: api.StepPublish}).Run())
+		f.awaitIdle()
+		require.Subset(t, []string{f.onlyTable(stagedTables)}, f.tables(`^wh\.`))
+		f.sync(firstSync)
+		f.requireNothingLeftOver()
+	})
 }
 
 func TestLostRunsEventsAreToldByTheNext(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, smallView)
-	f.sync(firstSync)
-	f.source("INSERT INTO t VALUES (3, 'blue', 7)")
-	lost := f.plan(api.ActionSync)
-	first := f.runPlan(t.Context(), lost)[0]
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, smallView)
+		f.sync(firstSync)
+		f.source("INSERT INTO t VALUES (3, 'blue', 7)")
+		lost := f.plan(api.ActionSync)
+		first := f.runPlan(t.Context(), lost)[0]
 
-	f.source("INSERT INTO t VALUES (4, 'blue', 7)")
-	repeat := f.runPlan(t.Context(), lost)[0]
-	require.Equal(t, summary(first), summary(repeat), "a repeat of a run reports the stored result")
-	require.Len(t, f.landed(), 4)
+		f.source("INSERT INTO t VALUES (4, 'blue', 7)")
+		repeat := f.runPlan(t.Context(), lost)[0]
+		require.Equal(t, summary(first), summary(repeat), "a repeat of a run reports the stored result")
+		require.Len(t, f.landed(), 4)
 
-	next := f.plan(api.ActionSync)
-	next.Tasks[0].UnsettledRunID = lost.RunID
-	require.Equal(t, "Full +5 ~0 -4 OutcomeSettled SyncMethodDowngraded", summary(f.runPlan(t.Context(), next)[0]))
+		next := f.plan(api.ActionSync)
+		next.Tasks[0].UnsettledRunID = lost.RunID
+		require.Equal(t, "Full +5 ~0 -4 OutcomeSettled SyncMethodDowngraded", summary(f.runPlan(t.Context(), next)[0]))
+	})
 }
 
 func TestRunsOnOneFileTakeTurns(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := duckDB.newFixture(t, smallView)
 	holder := f.doomed(doom{Plan: f.plan(api.ActionSync), Step: api.StepRead, Hold: true})
 	release, err := holder.StdinPipe()
 	require.NoError(t, err)
@@ -195,102 +201,77 @@ func TestRunsOnOneFileTakeTurns(t *testing.T) {
 	require.Error(t, holder.Wait())
 }
 
-// cutAfter relays connections to PostgreSQL, and closes one once the server has sent that many bytes.
-func (f *fixture) cutAfter(limit *atomic.Int64) {
-	listener, err := new(net.ListenConfig).Listen(f.t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(f.t, err)
-	f.t.Cleanup(func() { _ = listener.Close() })
-	direct := fmt.Sprintf("127.0.0.1:%d", postgres.Port)
-	f.secret["url"] = []byte(strings.Replace(postgres.URL(f.database), direct, listener.Addr().String(), 1))
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer func() { _ = client.Close() }()
-				server, err := new(net.Dialer).DialContext(f.t.Context(), "tcp", direct)
-				if err != nil {
-					return
-				}
-				defer func() { _ = server.Close() }()
-				go func() { _, _ = io.Copy(server, client) }()
-				_, _ = io.CopyN(client, server, limit.Load())
-			}()
-		}
-	}()
-}
-
 func TestSourceLostMidRead(t *testing.T) {
-	const rows, endless = 200_000, 1 << 40
-	for _, action := range []api.Action{api.ActionSync, api.ActionFull} {
-		t.Run(string(action), func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t, largeView(rows))
-			f.entry("maxShrinkPercent: 100") // No other guard may be what saves the rows.
-			var limit atomic.Int64
-			limit.Store(endless)
-			f.cutAfter(&limit)
-			f.run(api.ActionSync)
-			old := f.query(fingerprint)
-			f.source("UPDATE t SET version = 1")
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		const rows = 200_000
+		for _, action := range []api.Action{api.ActionSync, api.ActionFull} {
+			t.Run(string(action), func(t *testing.T) {
+				t.Parallel()
+				f := w.newFixture(t, largeView(rows))
+				f.entry("maxShrinkPercent: 100") // No other guard may be what saves the rows.
+				limit := &startRelay(t, f.secret, endless).limit
+				f.run(api.ActionSync)
+				old := f.plainQuery(fingerprint)
+				f.source("UPDATE t SET version = 1")
 
-			limit.Store(20 << 20)
-			require.Contains(t, f.expect(action, "Failed SourceUnreachable").Message, "lost the connection")
-			require.False(t, f.requireWhole(old, 1))
+				limit.Store(20 << 20)
+				require.Contains(t, f.expect(action, "Failed SourceUnreachable").Message, "lost the connection")
+				require.False(t, f.requireWhole(old, 1))
 
-			limit.Store(endless)
-			ended := false
-			f.during = func(progress api.Progress) {
-				if progress.RowsRead > 0 && !ended {
-					ended = true
-					assert.NoError(t, postgres.Exec(t.Context(), f.database,
-						"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'viewsync' AND datname = current_database()"))
+				limit.Store(endless)
+				ended := false
+				f.during = func(progress api.Progress) {
+					if progress.RowsRead > 0 && !ended {
+						ended = true
+						assert.NoError(t, postgres.Exec(t.Context(), f.database,
+							"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'viewsync' AND datname = current_database()"))
+					}
 				}
-			}
-			f.expect(action, "Failed SourceUnreachable")
-			require.False(t, f.requireWhole(old, 1))
-			f.requireNothingLeftOver()
+				f.expect(action, "Failed SourceUnreachable")
+				require.False(t, f.requireWhole(old, 1))
+				f.requireNothingLeftOver()
 
-			require.EqualValues(t, rows, f.run(action).Rows.Read)
-			require.True(t, f.requireWhole(old, 1))
-		})
-	}
+				require.EqualValues(t, rows, f.run(action).Rows.Read)
+				require.True(t, f.requireWhole(old, 1))
+			})
+		}
+	})
 }
 
 func TestCancelledAtEachStep(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, largeView(20_000))
-	f.run(api.ActionSync)
-	old := f.query(fingerprint)
-	f.source("UPDATE t SET version = 1")
-	for _, action := range []api.Action{api.ActionSync, api.ActionFull} {
-		for _, step := range []api.Step{api.StepClaim, api.StepDescribe, api.StepRead, api.StepCheck, api.StepPublish} {
-			ctx, cancel := context.WithCancel(t.Context())
-			f.at(step, cancel)
-			require.Equal(t, "Cancelled Interrupted", summary(f.runPlan(ctx, f.plan(action))[0]), step)
-			require.False(t, f.requireWhole(old, 1))
-			f.requireNothingLeftOver()
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, largeView(20_000))
+		f.run(api.ActionSync)
+		old := f.plainQuery(fingerprint)
+		f.source("UPDATE t SET version = 1")
+		for _, action := range []api.Action{api.ActionSync, api.ActionFull} {
+			for _, step := range []api.Step{api.StepClaim, api.StepDescribe, api.StepRead, api.StepCheck, api.StepPublish} {
+				ctx, cancel := context.WithCancel(t.Context())
+				f.at(step, cancel)
+				require.Equal(t, "Cancelled Interrupted", summary(f.runPlan(ctx, f.plan(action))[0]), step)
+				require.False(t, f.requireWhole(old, 1))
+				f.requireNothingLeftOver()
+			}
 		}
-	}
+	})
 }
 
 func TestTimeouts(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, smallView+"CREATE VIEW slow AS SELECT pg_sleep(600)::text AS x")
-	f.pipeline.Spec.Views = []api.Entry{{Name: "slow", TaskSettings: api.TaskSettings{Timeout: "1s"}}, {Name: "v"}}
-	results := f.runPlan(t.Context(), f.plan(api.ActionSync))
-	require.Equal(t, "Failed Timeout", summary(results[0]))
-	require.Equal(t, firstSync, summary(results[1]))
-	require.Eventually(t, func() bool {
-		return len(f.source("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()")) == 0
-	}, 30*time.Second, 50*time.Millisecond, "the query goes on at the source")
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, smallView+"CREATE VIEW slow AS SELECT pg_sleep(600)::text AS x")
+		f.pipeline.Spec.Views = []api.Entry{{Name: "slow", TaskSettings: api.TaskSettings{Timeout: "1s"}}, {Name: "v"}}
+		results := f.runPlan(t.Context(), f.plan(api.ActionSync))
+		require.Equal(t, "Failed Timeout", summary(results[0]))
+		require.Equal(t, firstSync, summary(results[1]))
+		require.Eventually(t, func() bool {
+			return len(f.source("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()")) == 0
+		}, 30*time.Second, 50*time.Millisecond, "the query goes on at the source")
 
-	f.pipeline.Spec.Views[0].Timeout, f.pipeline.Spec.Runner.Timeout = "", "3s"
-	results = f.runPlan(t.Context(), f.plan(api.ActionSync))
-	require.Contains(t, results[0].Message, "runner.timeout")
-	require.Equal(t, "Failed NotStarted", summary(results[1]))
+		f.pipeline.Spec.Views[0].Timeout, f.pipeline.Spec.Runner.Timeout = "", "3s"
+		results = f.runPlan(t.Context(), f.plan(api.ActionSync))
+		require.Contains(t, results[0].Message, "runner.timeout")
+		require.Equal(t, "Failed NotStarted", summary(results[1]))
+	})
 }
 
 func TestTruncatedAndReloadedAsTheRunStarts(t *testing.T) {
@@ -307,7 +288,7 @@ func TestTruncatedAndReloadedAsTheRunStarts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, smallView+tc.setUp)
+			f := duckDB.newFixture(t, smallView+tc.setUp)
 			f.source("GRANT " + tc.grant + " ON v, t TO " + f.asNewLogin())
 			f.entry("key: {onRejected: Fail}")
 			f.sync(firstSync)

@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"os"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +14,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -42,6 +41,8 @@ func TestMain(m *testing.M) {
 
 // fixture is a new source database, a new warehouse, and a Pipeline that syncs the relation v to wh.v.
 type fixture struct {
+	*warehouse
+	store
 	t        *testing.T
 	database string
 	// Either conn is set, or mysql and its session.
@@ -50,24 +51,24 @@ type fixture struct {
 	session  *sql.DB
 	secret   map[string][]byte
 	pipeline *api.Pipeline
-	// snowflake is the stand-in, if that is the destination.
+	// snowflake is the stand-in, for the tests that are about it.
 	snowflake         *snowflaketest.Server
 	destinationSecret map[string][]byte
 	// during is called at each progress report of the next run.
 	during func(api.Progress)
-	// pods, if it is set, is given each range that a run leaves to another pod, and what runs such a pod.
+	// pods is given each range that a run leaves to another pod, and what runs such a pod.
 	pods func(index int, pod rangePod)
 }
 
-func newFixture(t *testing.T, setUp string) *fixture {
+func (w *warehouse) newFixture(t *testing.T, setUp string) *fixture {
 	t.Helper()
-	return fixtureOn(t, postgres.NewDatabase(t, ""), setUp)
+	return w.fixtureOn(t, postgres.BorrowDatabase(t), setUp)
 }
 
-func fixtureOn(t *testing.T, database, setUp string) *fixture {
+func (w *warehouse) fixtureOn(t *testing.T, database, setUp string) *fixture {
 	t.Helper()
-	f := &fixture{t: t, database: database, secret: map[string][]byte{"url": []byte(postgres.URL(database))}}
-	f.conn = f.connect()
+	f := &fixture{warehouse: w, t: t, database: database, secret: map[string][]byte{"url": []byte(postgres.URL(database))}}
+	f.conn = connect(t, database)
 	return f.with(setUp)
 }
 
@@ -78,27 +79,15 @@ func (f *fixture) with(setUp string) *fixture {
 	f.pipeline = &api.Pipeline{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "data", Name: "p"},
 		Spec: api.PipelineSpec{
-			Source: api.Source{SecretRef: api.SecretKeyRef{Name: "db", Key: "url"}},
-			Destination: api.Destination{
-				// The file shares its name with the schema, which trips DuckDB's default alias.
-				Schema: "wh", WorkSchema: "_viewsync", DuckDB: &api.DuckDB{Path: filepath.Join(t.TempDir(), "wh.duckdb")},
-			},
+			Source:      api.Source{SecretRef: api.SecretKeyRef{Name: "db", Key: "url"}},
+			Destination: api.Destination{Schema: "wh", WorkSchema: "_viewsync"},
 		},
 	}
-	if strings.HasPrefix(t.Name(), snowflakePrefix) {
-		f.useSnowflake()
-	}
+	f.store = f.create(f)
+	f.pods = func(_ int, pod rangePod) { require.NoError(t, pod(t.Context(), nil)) }
 	f.entry("")
 	f.source(setUp)
 	return f
-}
-
-func (f *fixture) connect() *pgconn.PgConn {
-	f.t.Helper()
-	conn, err := pgconn.Connect(f.t.Context(), postgres.URL(f.database))
-	require.NoError(f.t, err)
-	f.t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
 }
 
 // entry replaces the Pipeline's entries with one, given as the inside of a YAML map.
@@ -113,38 +102,13 @@ func (f *fixture) entry(settings string) {
 func (f *fixture) source(statements string) []string {
 	f.t.Helper()
 	if f.mysql != nil {
-		return f.mysqlRows(statements)
+		return scanLines(f.t, f.session, statements)
 	}
-	results, err := f.conn.Exec(f.t.Context(), statements).ReadAll()
-	require.NoError(f.t, err, statements)
-	var rows lines
-	if len(results) > 0 {
-		for _, row := range results[len(results)-1].Rows {
-			cells := make([]*string, len(row))
-			for i, cell := range row {
-				if cell != nil {
-					cells[i] = new(string(cell))
-				}
-			}
-			require.NoError(f.t, rows.Row(cells))
-		}
-	}
-	return rows
+	return asLines(execute(f.t, f.conn, statements))
 }
 
 func (f *fixture) secrets() runner.Secrets {
 	return runner.Secrets{Source: f.secret, Destination: f.destinationSecret}
-}
-
-// query reads the warehouse with DuckDB's SQL, which the Snowflake stand-in allows behind its protocol's back.
-func (f *fixture) query(query string) []string {
-	f.t.Helper()
-	if f.snowflake != nil {
-		return f.peek("SELECT COLUMNS(*)::VARCHAR FROM (" + query + ")")
-	}
-	rows, err := f.queryAsUser(query)
-	require.NoError(f.t, err)
-	return rows
 }
 
 func (f *fixture) queryAsUser(query string) ([]string, error) {
@@ -159,6 +123,40 @@ func (f *fixture) landed() []string {
 	return slices.Sorted(slices.Values(f.query("SELECT * EXCLUDE (_vs_hash, _vs_generation, _vs_written_at) FROM v")))
 }
 
+// tables returns, in order and in lower case, each schema.table that a regular expression matches.
+func (f *fixture) tables(pattern string) (found []string) {
+	f.t.Helper()
+	for _, name := range f.allTables() {
+		if lower := strings.ToLower(name); regexp.MustCompile(pattern).MatchString(lower) {
+			found = append(found, lower)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// onlyTable is tables, where there has to be just one.
+func (f *fixture) onlyTable(pattern string) string {
+	f.t.Helper()
+	found := f.tables(pattern)
+	require.Len(f.t, found, 1, pattern)
+	return found[0]
+}
+
+// stateTable holds the state of a Pipeline that has one target.
+func (f *fixture) stateTable() string {
+	f.t.Helper()
+	return f.onlyTable(`^_viewsync\.state`)
+}
+
+// landedName is a name as the warehouse spells it.
+func (f *fixture) landedName(name string) string {
+	if f.upperCaseNames {
+		return strings.ToUpper(name)
+	}
+	return name
+}
+
 // redefine replaces the view.
 func (f *fixture) redefine(query string) {
 	f.t.Helper()
@@ -171,21 +169,6 @@ func (f *fixture) requireEqual() {
 	require.Equal(f.t, slices.Sorted(slices.Values(f.source("SELECT * FROM v"))), f.landed())
 }
 
-// tamper changes the warehouse as a person with a SQL client would.
-func (f *fixture) tamper(statements string) {
-	f.t.Helper()
-	if f.snowflake != nil {
-		f.peek(statements)
-		return
-	}
-	db, err := sql.Open("duckdb", "")
-	require.NoError(f.t, err)
-	_, err = db.ExecContext(f.t.Context(),
-		fmt.Sprintf("ATTACH '%s' AS file; USE file; CREATE SCHEMA IF NOT EXISTS wh; %s", f.pipeline.Spec.Destination.DuckDB.Path, statements))
-	require.NoError(f.t, db.Close())
-	require.NoError(f.t, err)
-}
-
 func (f *fixture) plan(action api.Action, allow ...api.Guard) api.Plan {
 	request := api.SyncRunSpec{Action: action, Allow: allow}
 	return plan.ForRun(f.pipeline, testenv.NewName(), request, plan.Resolve(f.pipeline, plan.ViewTasks(f.pipeline)))
@@ -193,14 +176,23 @@ func (f *fixture) plan(action api.Action, allow ...api.Guard) api.Plan {
 
 func (f *fixture) runPlan(ctx context.Context, plan api.Plan) []api.TaskResult {
 	f.t.Helper()
+	results, err := f.tryPlan(ctx, plan)
+	require.NoError(f.t, err)
+	return results
+}
+
+// tryPlan leaves the error of closing the warehouse to its caller.
+func (f *fixture) tryPlan(ctx context.Context, plan api.Plan) ([]api.TaskResult, error) {
+	f.t.Helper()
 	observer := &recorder{during: f.during}
 	f.during = nil
-	if plan.RangesInPods = f.pods != nil && f.snowflake != nil; plan.RangesInPods {
+	plan.RangesInPods = f.concurrentRuns
+	if plan.RangesInPods {
 		observer.during = f.startingPods(plan, observer.during)
 	}
-	require.NoError(f.t, runner.Run(ctx, plan, f.secrets(), observer))
+	err := runner.Run(ctx, plan, f.secrets(), observer)
 	require.Len(f.t, observer.results, len(plan.Tasks))
-	return observer.results
+	return observer.results, err
 }
 
 func (f *fixture) run(action api.Action, allow ...api.Guard) api.TaskResult {
@@ -286,23 +278,6 @@ func (r *recorder) Progress(progress api.Progress) {
 }
 
 func (r *recorder) Result(result api.TaskResult) { r.results = append(r.results, result) }
-
-// null stands for NULL in lines.
-const null = "∅"
-
-// lines are rows with | between their values.
-type lines []string
-
-func (*lines) Columns([]runner.QueryColumn) error { return nil }
-
-func (l *lines) Row(cells []*string) error {
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		texts[i] = ptr.Deref(cell, null)
-	}
-	*l = append(*l, strings.Join(texts, "|"))
-	return nil
-}
 
 // Set-ups that many tests share.
 const (

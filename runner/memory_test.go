@@ -23,7 +23,7 @@ func takeTheCure(t *testing.T, refusal api.TaskResult) {
 
 func TestHashSetThatWouldNotFitIsRefusedBeforeTheRead(t *testing.T) {
 	t.Setenv(memory.Variable, "160Mi")
-	f := newFixture(t, "CREATE VIEW v AS SELECT generate_series(1, 230000) AS id")
+	f := duckDB.newFixture(t, "CREATE VIEW v AS SELECT generate_series(1, 230000) AS id")
 	f.sync("Full +230000 ~0 -0 key=id KeyDiscovered Promoted")
 
 	f.at(api.StepRead, func() { t.Error("the source was read") })
@@ -36,7 +36,7 @@ func TestHashSetThatWouldNotFitIsRefusedBeforeTheRead(t *testing.T) {
 
 func TestTinyLimitLoadsOnlyAFewRows(t *testing.T) {
 	t.Setenv(memory.Variable, "128Mi")
-	f := newFixture(t, largeView(3))
+	f := duckDB.newFixture(t, largeView(3))
 	f.sync(firstSync)
 	f.source("INSERT INTO t SELECT n, repeat('x', 1000), 0 FROM generate_series(4, 10003) n")
 	takeTheCure(t, f.fails(api.ReasonMemoryTooSmall, "only 8Mi of rows"))
@@ -45,7 +45,7 @@ func TestTinyLimitLoadsOnlyAFewRows(t *testing.T) {
 
 func TestLargeRowsLoadInLessMemoryThanTheyTake(t *testing.T) {
 	t.Setenv(memory.Variable, "272Mi") // Of which DuckDB gets 85.
-	f := newFixture(t, `CREATE TABLE t AS SELECT generate_series(1, 36) AS id, 'a' AS letter;
+	f := duckDB.newFixture(t, `CREATE TABLE t AS SELECT generate_series(1, 36) AS id, 'a' AS letter;
 		CREATE VIEW v AS SELECT id, id || repeat(repeat(letter, 3000), 1000) AS body FROM t`)
 	requireEqual := func() {
 		const digests = "SELECT id, length(body), left(body, 5), right(body, 5) FROM v ORDER BY id"
@@ -67,7 +67,7 @@ func TestLargeRowsLoadInLessMemoryThanTheyTake(t *testing.T) {
 
 func TestColumnsThatWouldNotFitAreRefused(t *testing.T) {
 	t.Setenv(memory.Variable, "200Mi")
-	f := newFixture(t, `DO $$ BEGIN EXECUTE (SELECT 'CREATE VIEW v AS SELECT ' || string_agg('n * ' || c || ' AS c' || c, ', ') ||
+	f := duckDB.newFixture(t, `DO $$ BEGIN EXECUTE (SELECT 'CREATE VIEW v AS SELECT ' || string_agg('n * ' || c || ' AS c' || c, ', ') ||
 		' FROM generate_series(1, 3) n' FROM generate_series(1, 1000) c); END $$`)
 	takeTheCure(t, f.fails(api.ReasonMemoryTooSmall, "1000 columns", "exclude"))
 	f.sync("Full +3 ~0 -0 key=c1 KeyDiscovered Promoted")

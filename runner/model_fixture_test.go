@@ -75,38 +75,15 @@ func (f *fixture) rowsOf(name string) []string {
 	return slices.Sorted(slices.Values(f.query("SELECT COLUMNS(c -> NOT starts_with(lower(c), '_vs_')) FROM " + name)))
 }
 
-// catalogEntry gives the kind and the comment that the warehouse has for something in the schema wh.
-func (f *fixture) catalogEntry(name string) string {
-	f.t.Helper()
-	if f.snowflake != nil {
-		kind, comment := f.snowflake.Comment(`"RAW"."WH"."` + strings.ToUpper(name) + `"`)
-		return kind + "|" + comment
-	}
-	return f.query("SELECT replace(table_type, 'BASE ', ''), table_comment FROM information_schema.tables WHERE table_name = '" + name + "'")[0]
-}
-
-// administer runs DDL that both warehouses take, on tables written as <schema.table>.
-func (f *fixture) administer(statements ...string) {
-	f.t.Helper()
-	for _, statement := range statements {
-		if f.snowflake == nil {
-			f.tamper(strings.NewReplacer("<", "", ">", "", "NUMBER", "DECIMAL").Replace(statement))
-			continue
-		}
-		statement = strings.NewReplacer("<", `"RAW"."`, ".", `"."`, ">", `"`).Replace(strings.ToUpper(statement))
-		require.NoError(f.t, f.snowflake.Administer(f.t.Context(), statement))
-	}
-}
-
 // logRows counts the versions in the change log of the work schema, of which there has to be one.
 func (f *fixture) logRows() string {
 	f.t.Helper()
 	return f.query("SELECT count(*) FROM " + f.logTable())[0]
 }
 
+const changeLogs = `^_viewsync\.changes`
+
 func (f *fixture) logTable() string {
 	f.t.Helper()
-	logs := f.query("SELECT table_name FROM duckdb_tables() WHERE lower(table_name) LIKE 'changes%'")
-	require.Len(f.t, logs, 1)
-	return "_viewsync." + logs[0]
+	return f.onlyTable(changeLogs)
 }

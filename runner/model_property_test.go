@@ -44,26 +44,27 @@ var fromScratch = map[string]string{
 }
 
 func TestIncrementalModelsEqualARecompute(t *testing.T) {
-	t.Parallel()
-	seen := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+(*seeds+1)/2; seed++ {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			h := &history{Rand: rand.New(rand.NewPCG(seed, 1)), seen: seen, nextID: 20, fixture: newFixture(t, `
-				CREATE TABLE ta AS SELECT n AS id, nullif('g' || n % 7, 'g0') AS grp, n % 6 AS amount, nullif(n % 4, 0) AS at, n % 9 = 0 AS gone FROM generate_series(1, 20) n;
-				CREATE TABLE tb AS SELECT id + 8 AS id, grp, amount, at, gone FROM ta WHERE id <= 12;
-				CREATE VIEW a AS TABLE ta; CREATE VIEW b AS TABLE tb`)}
-			h.spec(incrementalModels)
-			for range 16 {
-				h.stepModels()
-			}
-		})
-	}
-	t.Log(seen)
-	require.Positive(t, seen["after a downgrade"])
-	for name := range fromScratch {
-		require.Greater(t, seen[name+" Incremental"], 2, name)
-		require.Positive(t, seen[name+" Full"], name)
-	}
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		seen := map[string]int{}
+		for seed := *firstSeed; seed < *firstSeed+(*seeds+1)/2; seed++ {
+			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+				h := &history{Rand: rand.New(rand.NewPCG(seed, 1)), seen: seen, nextID: 20, fixture: w.newFixture(t, `
+					CREATE TABLE ta AS SELECT n AS id, nullif('g' || n % 7, 'g0') AS grp, n % 6 AS amount, nullif(n % 4, 0) AS at, n % 9 = 0 AS gone FROM generate_series(1, 20) n;
+					CREATE TABLE tb AS SELECT id + 8 AS id, grp, amount, at, gone FROM ta WHERE id <= 12;
+					CREATE VIEW a AS TABLE ta; CREATE VIEW b AS TABLE tb`)}
+				h.spec(incrementalModels)
+				for range 16 {
+					h.stepModels()
+				}
+			})
+		}
+		t.Log(seen)
+		require.Positive(t, seen["after a downgrade"])
+		for name := range fromScratch {
+			require.Greater(t, seen[name+" Incremental"], 2, name)
+			require.Positive(t, seen[name+" Full"], name)
+		}
+	})
 }
 
 func (h *history) stepModels() {
@@ -93,6 +94,10 @@ func (h *history) changeUpstreams() {
 	if h.IntN(20) == 0 {
 		h.pipeline.Spec.Views[h.IntN(2)].History = pick(h, nil, &api.History{})
 	}
+	h.changeUpstreamRows()
+}
+
+func (h *history) changeUpstreamRows() {
 	for range 1 + h.IntN(2) {
 		table, group := pick(h, "ta", "ta", "tb"), pick(h, "NULL", "'g1'", "'g2'", "'g3'", "'g9'")
 		one, inGroup := fmt.Sprintf(" WHERE id = %d", 1+h.IntN(h.nextID)), " WHERE grp IS NOT DISTINCT FROM "+group

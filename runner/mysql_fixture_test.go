@@ -25,20 +25,20 @@ func startOnce(flavor testenv.Flavor) func() (*testenv.MySQL, error) {
 type fixtureMaker func(t *testing.T, setUp string) *fixture
 
 // onMySQL runs a test on MariaDB and on MySQL.
-func onMySQL(t *testing.T, test func(t *testing.T, newFixture fixtureMaker)) {
+func (w *warehouse) onMySQL(t *testing.T, test func(t *testing.T, newFixture fixtureMaker)) {
 	for flavor := range mysqlServers {
-		t.Run(string(flavor), func(t *testing.T) {
+		t.Run("from "+string(flavor), func(t *testing.T) {
 			t.Parallel()
-			test(t, func(t *testing.T, setUp string) *fixture { return newMySQLFixture(t, flavor, setUp) })
+			test(t, func(t *testing.T, setUp string) *fixture { return w.newMySQLFixture(t, flavor, setUp) })
 		})
 	}
 }
 
-func newMySQLFixture(t *testing.T, flavor testenv.Flavor, setUp string) *fixture {
+func (w *warehouse) newMySQLFixture(t *testing.T, flavor testenv.Flavor, setUp string) *fixture {
 	t.Helper()
 	server, err := mysqlServers[flavor]()
 	require.NoError(t, err)
-	f := &fixture{t: t, database: testenv.NewName(), mysql: server}
+	f := &fixture{warehouse: w, t: t, database: testenv.NewName(), mysql: server}
 	f.secret = map[string][]byte{"url": []byte(server.URL(f.database))}
 	require.NoError(t, server.Exec(t.Context(), "", "CREATE DATABASE "+f.database))
 	f.session, err = server.Open(f.database)
@@ -48,26 +48,6 @@ func newMySQLFixture(t *testing.T, flavor testenv.Flavor, setUp string) *fixture
 }
 
 func (f *fixture) mariadb() bool { return f.mysql.Flavor == testenv.FlavorMariaDB }
-
-func (f *fixture) mysqlRows(statements string) (found lines) {
-	f.t.Helper()
-	rows, err := f.session.QueryContext(f.t.Context(), statements)
-	require.NoError(f.t, err, statements)
-	defer rows.Close() //nolint:errcheck // Err has what it would say.
-	for more := true; more; more = rows.NextResultSet() {
-		columns, _ := rows.Columns()
-		cells, targets := make([]*string, len(columns)), make([]any, len(columns))
-		for i := range cells {
-			targets[i] = &cells[i]
-		}
-		for rows.Next() {
-			require.NoError(f.t, rows.Scan(targets...))
-			require.NoError(f.t, found.Row(cells))
-		}
-	}
-	require.NoError(f.t, rows.Err(), statements)
-	return found
-}
 
 // asMySQLLogin points the Secret at a new login with one privilege, and returns its name.
 func (f *fixture) asMySQLLogin(privilege string) string {

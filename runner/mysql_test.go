@@ -12,7 +12,7 @@ import (
 
 func TestMySQLKeysCompareByBytes(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		for _, tc := range []struct{ declared, prefix string }{
 			{"varchar(9)", "''"}, {"varchar(9) COLLATE utf8mb4_bin", "''"}, {"varchar(9) CHARACTER SET latin1", "''"},
 			{"varchar(2000)", "REPEAT('x', 1990)"}, {"text", "REPEAT('x', 5000)"},
@@ -32,7 +32,7 @@ func TestMySQLKeysCompareByBytes(t *testing.T) {
 
 func TestMySQLKeyOfFloats(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, "CREATE TABLE t (n float(7,2)); INSERT INTO t VALUES (0.01), (0.02); CREATE VIEW v AS SELECT n / 100000 AS id FROM t")
 		f.entry("key: {columns: [id]}")
 		f.sync("Full +2 ~0 -0 key=id Promoted")
@@ -42,7 +42,7 @@ func TestMySQLKeyOfFloats(t *testing.T) {
 
 func TestMySQLWhereThatTheServerMisreads(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, smallView+"ALTER TABLE t MODIFY colour varchar(9)")
 		f.entry("where: colour = 0")
 		warning := messages(f.sync(firstSync+" SourceWarned"), api.ReasonSourceWarned)[0]
@@ -53,7 +53,7 @@ func TestMySQLWhereThatTheServerMisreads(t *testing.T) {
 
 func TestMySQLKeyThatLandsAsNull(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, "CREATE TABLE v (day date PRIMARY KEY, n int); INSERT INTO v VALUES ('2031-01-01', 1), ('2031-01-02', 1)")
 		f.sync("RowHash +2 ~0 -0 key=day Promoted")
 		f.source("INSERT INTO v VALUES ('0000-00-00', 1)")
@@ -64,7 +64,7 @@ func TestMySQLKeyThatLandsAsNull(t *testing.T) {
 
 func TestMySQLDeclaredKeys(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, `CREATE TABLE v (id binary(2) PRIMARY KEY, n int); INSERT INTO v VALUES (x'00ff', 1), (x'0000', 1);
 			CREATE TABLE history (id int PRIMARY KEY, n int); INSERT INTO history VALUES (1, 1);
 			CREATE TABLE nullable (id int UNIQUE, n int); INSERT INTO nullable VALUES (NULL, 1), (NULL, 1)`)
@@ -83,7 +83,7 @@ func TestMySQLDeclaredKeys(t *testing.T) {
 
 func TestMySQLOutcomesOfAPreCheck(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, smallView)
 		user := f.asMySQLLogin("SELECT ON v")
 		f.sync(firstSync)
@@ -110,7 +110,7 @@ func TestMySQLOutcomesOfAPreCheck(t *testing.T) {
 
 func TestMySQLPrivileges(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, smallView+"CREATE SQL SECURITY INVOKER VIEW invoker AS SELECT * FROM t")
 		f.asMySQLLogin("SELECT (id, colour) ON t")
 		f.entry("name: t, target: v")
@@ -133,7 +133,7 @@ func TestMySQLPrivileges(t *testing.T) {
 
 func TestMySQLTablesWithoutSnapshots(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, smallView+`CREATE TABLE old ENGINE = MyISAM AS SELECT * FROM t; CREATE VIEW of_old AS SELECT * FROM old;
 			CREATE VIEW mixed AS SELECT t.* FROM t JOIN of_old USING (id); CREATE VIEW total AS SELECT MAX(id) AS id FROM t`)
 		warning := func(name string) string {
@@ -160,7 +160,7 @@ func TestMySQLTablesWithoutSnapshots(t *testing.T) {
 
 func TestMySQLResultCutShortNeverLands(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, `CREATE TABLE t (n int); INSERT INTO t VALUES (10);
 			CREATE VIEW v AS WITH RECURSIVE s (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM s, t WHERE id < n) SELECT id FROM s;
 			CREATE VIEW joined AS SELECT 1 AS id, GROUP_CONCAT(REPEAT('x', 1000)) AS everything FROM v;
@@ -195,7 +195,7 @@ func TestMySQLResultCutShortNeverLands(t *testing.T) {
 
 func TestMySQLTableSwappedIntoPlace(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, smallView+"CREATE TABLE next LIKE t")
 		f.sync(firstSync)
 		swapped := make(chan error, 1)

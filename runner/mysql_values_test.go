@@ -94,53 +94,54 @@ var valuesOfOneFlavor = map[testenv.Flavor][]mysqlType{
 }
 
 func TestMySQLValuesLandExactly(t *testing.T) {
-	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
-		f := newFixture(t, "")
-		all := slices.Concat(mysqlValues, valuesOfOneFlavor[f.mysql.Flavor])
-		var columns, updates []string
-		want := make([][]string, len(all))
-		for i, tc := range all {
-			columns = append(columns, fmt.Sprintf("c%d %s", i, tc.source))
-			for id, value := range tc.values {
-				literal, lands, differs := strings.Cut(value, " => ")
-				if !differs {
-					lands = strings.Trim(literal, "'")
-				}
-				updates, want[i] = append(updates, fmt.Sprintf("UPDATE t SET c%d = %s WHERE id = %d", i, literal, id)), append(want[i], lands)
-			}
-			want[i] = append(want[i], null)
-		}
-		f.source("CREATE TABLE t (id int PRIMARY KEY, " + strings.Join(columns, ", ") + "); INSERT INTO t (id) VALUES (0), (1), (2), (3), (4), (5), (6);" +
-			strings.Join(updates, ";") + "; CREATE VIEW v AS SELECT * FROM t")
-		requireLanded := func() {
-			types := f.query("SELECT column_type FROM (DESCRIBE v) OFFSET 1")
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		w.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+			f := newFixture(t, "")
+			all := slices.Concat(mysqlValues, valuesOfOneFlavor[f.mysql.Flavor])
+			var columns, updates []string
+			want := make([][]string, len(all))
 			for i, tc := range all {
-				if f.snowflake == nil { // Its types are wider, and print otherwise.
-					require.Equal(t, tc.lands, types[i], tc.source)
+				columns = append(columns, fmt.Sprintf("c%d %s", i, tc.source))
+				for id, value := range tc.values {
+					literal, lands, differs := strings.Cut(value, " => ")
+					if !differs {
+						lands = strings.Trim(literal, "'")
+					}
+					updates, want[i] = append(updates, fmt.Sprintf("UPDATE t SET c%d = %s WHERE id = %d", i, literal, id)), append(want[i], lands)
 				}
+				want[i] = append(want[i], null)
+			}
+			f.source("CREATE TABLE t (id int PRIMARY KEY, " + strings.Join(columns, ", ") + "); INSERT INTO t (id) VALUES (0), (1), (2), (3), (4), (5), (6);" +
+				strings.Join(updates, ";") + "; CREATE VIEW v AS SELECT * FROM t")
+			requireLanded := func() {
+				types := f.query("SELECT column_type FROM (DESCRIBE v) OFFSET 1")
+				for i, tc := range all {
+					if f.exactTypes {
+						require.Equal(t, tc.lands, types[i], tc.source)
+					}
+					require.Equal(t, want[i], f.query(fmt.Sprintf("SELECT c%d::%s FROM v ORDER BY id LIMIT %d", i, tc.lands, len(want[i]))), tc.source)
+				}
+			}
+
+			f.sync("Full +7 ~0 -0 key=id KeyDiscovered Promoted")
+			requireLanded()
+			f.sync(noChange)
+			f.option("time_zone=-09:30")
+			f.sync(noChange)
+
+			// A view that is worked out in a temporary table sends some types in other ways.
+			f.source("UPDATE t SET id = id + 100; CREATE OR REPLACE VIEW v AS SELECT * FROM t UNION ALL SELECT * FROM t WHERE id < 0")
+			require.Equal(t, api.OutcomeSucceeded, f.run(api.ActionSync).Outcome)
+			for i, tc := range all {
 				require.Equal(t, want[i], f.query(fmt.Sprintf("SELECT c%d::%s FROM v ORDER BY id LIMIT %d", i, tc.lands, len(want[i]))), tc.source)
 			}
-		}
-
-		f.sync("Full +7 ~0 -0 key=id KeyDiscovered Promoted")
-		requireLanded()
-		f.sync(noChange)
-		f.option("time_zone=-09:30")
-		f.sync(noChange)
-
-		// A view that is worked out in a temporary table sends some types in other ways.
-		f.source("UPDATE t SET id = id + 100; CREATE OR REPLACE VIEW v AS SELECT * FROM t UNION ALL SELECT * FROM t WHERE id < 0")
-		require.Equal(t, api.OutcomeSucceeded, f.run(api.ActionSync).Outcome)
-		for i, tc := range all {
-			require.Equal(t, want[i], f.query(fmt.Sprintf("SELECT c%d::%s FROM v ORDER BY id LIMIT %d", i, tc.lands, len(want[i]))), tc.source)
-		}
+		})
 	})
 }
 
 // It changes a server's settings, so it runs alone.
 func TestMySQLServersZoneChangesNothing(t *testing.T) {
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, `CREATE TABLE v (id int PRIMARY KEY, wall datetime, instant timestamp NULL);
 			INSERT INTO v VALUES (1, '2031-03-30 02:30:00', '2031-10-26 00:30:00')`)
 		f.sync("RowHash +1 ~0 -0 key=id Promoted")
@@ -153,7 +154,7 @@ func TestMySQLServersZoneChangesNothing(t *testing.T) {
 
 func TestMySQLViewGroupsByItsUsersDays(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, `CREATE TABLE t (sold timestamp NULL); INSERT INTO t VALUES ('2031-01-01 22:30:00'), ('2031-01-01 23:30:00');
 			CREATE VIEW v AS SELECT DATE(sold) AS day, COUNT(*) AS sales FROM t GROUP BY day`)
 		f.pipeline.Spec.Tables = []api.Entry{{Name: "t"}}
@@ -174,7 +175,7 @@ func TestMySQLViewGroupsByItsUsersDays(t *testing.T) {
 
 func TestMySQLSubstitutes(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, `CREATE TABLE v (id int PRIMARY KEY, d date, w datetime(2), s timestamp NULL, t time(1), n decimal(65,30), b varbinary(2));
 			INSERT INTO v VALUES
 				(1, '0000-00-00', '0000-00-00', '0000-00-00', '838:59:59', 0.0000000000000000005, x'00ff'),
@@ -205,7 +206,7 @@ func TestMySQLSubstitutes(t *testing.T) {
 
 func TestMySQLExpressions(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, `CREATE TABLE t (id int, i int, u int unsigned, d decimal(4,2), f double, s varchar(40), b bit(8));
 			INSERT INTO t VALUES (1, 2147483647, 4294967295, 99.99, 1.25, '%Y-%m-%d %H:%i:%s.%f', 49)`)
 		cases := [][2]string{

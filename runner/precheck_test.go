@@ -21,9 +21,9 @@ const tallView = `
 const countAwaitsLock = `WHILE counts AND NOT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND objid = 1
 	AND database = (SELECT oid FROM pg_database WHERE datname = current_database())) LOOP PERFORM pg_sleep(0.01); END LOOP`
 
-func newTallFixture(t *testing.T) *fixture {
+func newTallFixture(t *testing.T, w *warehouse) *fixture {
 	t.Helper()
-	f := newFixture(t, tallView)
+	f := w.fixtureOn(t, postgres.NewDatabase(t, ""), tallView) // A test revokes a built-in function.
 	f.entry("timeout: 2m")
 	f.sync("Full +100000 ~0 -0 key=id KeyDiscovered Promoted")
 	return f
@@ -35,45 +35,46 @@ func (f *fixture) gate(body string) {
 }
 
 func TestPreCheckBesideTheRead(t *testing.T) {
-	t.Parallel()
-	f := newTallFixture(t)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := newTallFixture(t, w)
 
-	// The count ends only once the read has begun. Neither sees the twin, which comes after their snapshot.
-	f.gate(countAwaitsLock + "; PERFORM pg_advisory_xact_lock_shared(1)")
-	f.source("UPDATE t SET size = 1 WHERE id = 2")
-	f.at(api.StepPreCheck, func() { f.source("INSERT INTO t VALUES (1, 9)") })
-	f.sync("RowHash +0 ~1 -0 key=id")
+		// The count ends only once the read has begun. Neither sees the twin, which comes after their snapshot.
+		f.gate(countAwaitsLock + "; PERFORM pg_advisory_xact_lock_shared(1)")
+		f.source("UPDATE t SET size = 1 WHERE id = 2")
+		f.at(api.StepPreCheck, func() { f.source("INSERT INTO t VALUES (1, 9)") })
+		f.sync("RowHash +0 ~1 -0 key=id")
 
-	// The read would never end, and only the reload's is let through.
-	f.gate("IF NOT counts THEN PERFORM pg_advisory_xact_lock_shared(2); END IF")
-	f.source("SELECT pg_advisory_lock(2)")
-	f.entry("timeout: 2m, key: {onRejected: Fail}")
-	f.fails(api.ReasonKeyRejected, "[PreCheck] Merge key (id) rejected: 100000 distinct values across 100001 rows")
+		// The read would never end, and only the reload's is let through.
+		f.gate("IF NOT counts THEN PERFORM pg_advisory_xact_lock_shared(2); END IF")
+		f.source("SELECT pg_advisory_lock(2)")
+		f.entry("timeout: 2m, key: {onRejected: Fail}")
+		f.fails(api.ReasonKeyRejected, "[PreCheck] Merge key (id) rejected: 100000 distinct values across 100001 rows")
 
-	// This time the read has rows on their way to the warehouse when it is stopped.
-	f.gate(countAwaitsLock)
-	f.source("UPDATE t SET size = 5")
-	f.entry("timeout: 2m")
-	release := sync.OnceFunc(func() {
-		f.source("SELECT pg_advisory_lock(1)")
-		for f.source("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'SELECT count(*), count(D%'")[0] != "0" {
-			time.Sleep(10 * time.Millisecond)
+		// This time the read has rows on their way to the warehouse when it is stopped.
+		f.gate(countAwaitsLock)
+		f.source("UPDATE t SET size = 5")
+		f.entry("timeout: 2m")
+		release := sync.OnceFunc(func() {
+			f.source("SELECT pg_advisory_lock(1)")
+			for f.source("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'SELECT count(*), count(D%'")[0] != "0" {
+				time.Sleep(10 * time.Millisecond)
+			}
+		})
+		f.during = func(progress api.Progress) {
+			if progress.RowsRead > 90_000 {
+				release()
+			}
 		}
+		result := f.sync("Full +100001 ~0 -100000 SyncMethodDowngraded")
+		require.Contains(t, result.LastDowngrade.Reason, "[PreCheck]")
+		f.requireEqual()
+		f.requireNothingLeftOver()
 	})
-	f.during = func(progress api.Progress) {
-		if progress.RowsRead > 90_000 {
-			release()
-		}
-	}
-	result := f.sync("Full +100001 ~0 -100000 SyncMethodDowngraded")
-	require.Contains(t, result.LastDowngrade.Reason, "[PreCheck]")
-	f.requireEqual()
-	f.requireNothingLeftOver()
 }
 
 func TestPreCheckNeedsNoSecondConnection(t *testing.T) {
 	t.Parallel()
-	f := newTallFixture(t)
+	f := newTallFixture(t, duckDB)
 	f.gate("PERFORM 1 / (NOT counts)::int")
 	f.sync(noChange + " PreCheckSkipped")
 	f.gate("NULL")

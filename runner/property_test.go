@@ -25,12 +25,13 @@ var (
 // rows that the view returned in the run's snapshot, and the counts have to be exact.
 // Some runs read in ranges. With odd seeds the row history has to give back every earlier run's rows; with even ones the target is edited by hand.
 func TestAnyHistory(t *testing.T) {
-	t.Parallel()
-	t.Run("PostgreSQL", func(t *testing.T) {
-		t.Parallel()
-		playHistories(t, newFixture, postgresHistory, *seeds)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		t.Run("from PostgreSQL", func(t *testing.T) {
+			t.Parallel()
+			playHistories(t, w.newFixture, postgresHistory, *seeds)
+		})
+		w.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) { playHistories(t, newFixture, mysqlHistory, (*seeds+1)/2) })
 	})
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) { playHistories(t, newFixture, mysqlHistory, (*seeds+1)/2) })
 }
 
 // historySQL is what a history cannot say alike in every source.
@@ -132,7 +133,7 @@ func (h *history) step() {
 	h.pipeline.Spec.Views[0].Key.PreCheck = new(h.IntN(2) == 0)
 	if h.target != nil && h.pipeline.Spec.Views[0].History == nil && h.IntN(4) == 0 {
 		some := fmt.Sprintf("FROM wh.v WHERE id %% 5 = %d", h.IntN(5))
-		h.tamper(pick(h, "DELETE "+some, "INSERT INTO wh.v "+some))
+		h.tamper(pick(h, "DELETE "+some, "INSERT INTO wh.v SELECT * "+some))
 		h.target = h.targetRows()
 	}
 
@@ -255,7 +256,7 @@ func toRows(columns, lines []string) []row {
 			if strings.Contains(value, ".") { // A widened column shows more zeros.
 				value = strings.TrimSuffix(strings.TrimRight(value, "0"), ".")
 			}
-			if column := setAside.ReplaceAllString(columns[i], ""); value != null || r[column] == "" {
+			if column := setAside.ReplaceAllString(strings.ToLower(columns[i]), ""); value != null || r[column] == "" {
 				r[column] = value
 			}
 		}

@@ -65,70 +65,72 @@ func rangesOf(result api.TaskResult) string {
 }
 
 func TestRangesGiveWhatOneReadGives(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, `
-		CREATE TABLE t AS SELECT n AS id, nullif(n % 10, 0) AS part, (ARRAY['b', 'A', 'é', ''])[n % 4 + 1] || n AS word, (n - 40) / 7.0::float8 AS ratio,
-			(CASE WHEN n % 30 = 0 THEN 'NaN' ELSE n::text END)::numeric(9,2) AS amount, (CASE WHEN n = 50 THEN 'NaN' ELSE n::text END)::float8 AS odd,
-			CASE WHEN n > 80 THEN -n END AS late FROM generate_series(1, 90) n;
-		CREATE VIEW v AS TABLE t`)
-	const rules = "{sum: amount}, {avg: ratio}, {min: word}, {max: word}, {max: odd}, {sum: odd}, {max: late}, {min: ratio}, {count: part}"
-	for _, audits := range []string{"audits: [" + rules + "]", "audits: [{countDistinct: part}, " + rules + "]"} {
-		f.entry(audits)
-		whole := f.run(api.ActionFull)
-		rows := f.landed()
-		f.entry(audits + ", partitions: {count: 3, column: PART}")
-		split := f.run(api.ActionFull)
-		require.Equal(t, api.OutcomeSucceeded, split.Outcome, split.Message)
-		require.Equal(t, "-:36 4:27 7:27", rangesOf(split), "the first has the NULLs")
-		require.Equal(t, rows, f.landed())
-		require.Equal(t, messages(whole, api.ReasonValuesSubstituted), messages(split, api.ReasonValuesSubstituted))
-		require.Contains(t, messages(split, api.ReasonValuesSubstituted)[0], "3 landed as NULL")
-		require.Len(t, split.Audits, len(whole.Audits))
-	}
-	before := f.sync(noChange)
-	require.Equal(t, before.ContentID, f.sync(noChange).ContentID)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, `
+			CREATE TABLE t AS SELECT n AS id, nullif(n % 10, 0) AS part, (ARRAY['b', 'A', 'é', ''])[n % 4 + 1] || n AS word, (n - 40) / 7.0::float8 AS ratio,
+				(CASE WHEN n % 30 = 0 THEN 'NaN' ELSE n::text END)::numeric(9,2) AS amount, (CASE WHEN n = 50 THEN 'NaN' ELSE n::text END)::float8 AS odd,
+				CASE WHEN n > 80 THEN -n END AS late FROM generate_series(1, 90) n;
+			CREATE VIEW v AS TABLE t`)
+		const rules = "{sum: amount}, {avg: ratio}, {min: word}, {max: word}, {max: odd}, {sum: odd}, {max: late}, {min: ratio}, {count: part}"
+		for _, audits := range []string{"audits: [" + rules + "]", "audits: [{countDistinct: part}, " + rules + "]"} {
+			f.entry(audits)
+			whole := f.run(api.ActionFull)
+			rows := f.landed()
+			f.entry(audits + ", partitions: {count: 3, column: PART}")
+			split := f.run(api.ActionFull)
+			require.Equal(t, api.OutcomeSucceeded, split.Outcome, split.Message)
+			require.Equal(t, "-:36 4:27 7:27", rangesOf(split), "the first has the NULLs")
+			require.Equal(t, rows, f.landed())
+			require.Equal(t, messages(whole, api.ReasonValuesSubstituted), messages(split, api.ReasonValuesSubstituted))
+			require.Contains(t, messages(split, api.ReasonValuesSubstituted)[0], "3 landed as NULL")
+			require.Len(t, split.Audits, len(whole.Audits))
+		}
+		before := f.sync(noChange)
+		require.Equal(t, before.ContentID, f.sync(noChange).ContentID)
 
-	f.source("UPDATE t SET part = 9 WHERE id IN (1, 10); UPDATE t SET part = NULL WHERE id = 8; DELETE FROM t WHERE id IN (2, 5); INSERT INTO t (id, part) VALUES (91, 3)")
-	f.sync("RowHash +1 ~3 -2 key=id")
-	f.requireSame("id, part, word")
-	f.requireNothingLeftOver()
+		f.source("UPDATE t SET part = 9 WHERE id IN (1, 10); UPDATE t SET part = NULL WHERE id = 8; DELETE FROM t WHERE id IN (2, 5); INSERT INTO t (id, part) VALUES (91, 3)")
+		f.sync("RowHash +1 ~3 -2 key=id")
+		f.requireSame("id, part, word")
+		f.requireNothingLeftOver()
 
-	f.source("INSERT INTO t (id, part) VALUES (3, 9)") // Its twin is in another range, and unchanged.
-	f.entry("key: {precheck: false}, partitions: {count: 3, column: part}")
-	result := f.run(api.ActionSync)
-	require.Equal(t, []string{"[PostCheck] Merge key (id) rejected: 89 distinct values across 90 rows"}, messages(result, api.ReasonSyncMethodDowngraded))
-	f.requireSame("id, part, word")
+		f.source("INSERT INTO t (id, part) VALUES (3, 9)") // Its twin is in another range, and unchanged.
+		f.entry("key: {precheck: false}, partitions: {count: 3, column: part}")
+		result := f.run(api.ActionSync)
+		require.Equal(t, []string{"[PostCheck] Merge key (id) rejected: 89 distinct values across 90 rows"}, messages(result, api.ReasonSyncMethodDowngraded))
+		f.requireSame("id, part, word")
+	})
 }
 
 func TestBoundsComeFromTheData(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, `
-		CREATE TABLE t AS SELECT 7 AS tenant, n::bigint AS id, date '2020-01-01' + n / 100 AS day, timestamptz '2020-01-01Z' + n * interval '1.5 s' AS at
-		FROM generate_series(0, 1199) n;
-		INSERT INTO t VALUES (7, 9223372036854775807, NULL, NULL), (7, -9223372036854775808, NULL, NULL);
-		CREATE VIEW v AS TABLE t`)
-	f.entry("key: {columns: [tenant, id]}, partitions: {count: 4}")
-	require.Equal(t, "-:1 -4611686018427387904:0 0:1200 4611686018427387904:1", rangesOf(f.run(api.ActionSync)), "a first load knows only the ends")
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, `
+			CREATE TABLE t AS SELECT 7 AS tenant, n::bigint AS id, date '2020-01-01' + n / 100 AS day, timestamptz '2020-01-01Z' + n * interval '1.5 s' AS at
+			FROM generate_series(0, 1199) n;
+			INSERT INTO t VALUES (7, 9223372036854775807, NULL, NULL), (7, -9223372036854775808, NULL, NULL);
+			CREATE VIEW v AS TABLE t`)
+		f.entry("key: {columns: [tenant, id]}, partitions: {count: 4}")
+		require.Equal(t, "-:1 -4611686018427387904:0 0:1200 4611686018427387904:1", rangesOf(f.run(api.ActionSync)), "a first load knows only the ends")
 
-	result := f.sync("RowHash +0 ~0 -0 key=tenant,id")
-	require.Equal(t, "-:300 299:301 600:300 900:301", rangesOf(result))
-	for _, each := range result.Ranges {
-		require.Equal(t, map[bool]int64{true: each.Read}[f.snowflake != nil], each.Hashes, "a pod holds only its range's hashes")
-	}
-	for column, want := range map[string]string{
-		"day": "-:502 2020-01-06:700",
-		"at":  "-:601 2020-01-01T00:14:58Z:601",
-	} {
-		f.entry("key: {columns: [tenant, id]}, partitions: {count: 2, column: " + column + "}")
-		require.Equal(t, want, rangesOf(f.sync("RowHash +0 ~0 -0 key=tenant,id")))
-	}
-	f.entry("key: {columns: [tenant, id]}, partitions: {count: 2, column: tenant}")
-	require.Contains(t, f.sync("RowHash +0 ~0 -0 key=tenant,id PartitionsNotUsed").Events[0].Message, "nearly all rows have one value in (tenant)")
+		result := f.sync("RowHash +0 ~0 -0 key=tenant,id")
+		require.Equal(t, "-:300 299:301 600:300 900:301", rangesOf(result))
+		for _, each := range result.Ranges {
+			require.Equal(t, map[bool]int64{true: each.Read}[f.concurrentRuns], each.Hashes, "a pod holds only its range's hashes")
+		}
+		for column, want := range map[string]string{
+			"day": "-:502 2020-01-06:700",
+			"at":  "-:601 2020-01-01T00:14:58Z:601",
+		} {
+			f.entry("key: {columns: [tenant, id]}, partitions: {count: 2, column: " + column + "}")
+			require.Equal(t, want, rangesOf(f.sync("RowHash +0 ~0 -0 key=tenant,id")))
+		}
+		f.entry("key: {columns: [tenant, id]}, partitions: {count: 2, column: tenant}")
+		require.Contains(t, f.sync("RowHash +0 ~0 -0 key=tenant,id PartitionsNotUsed").Events[0].Message, "nearly all rows have one value in (tenant)")
+	})
 }
 
 func TestRangesOfEachTypeOnMySQL(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, `CREATE TABLE t (id bigint unsigned, day date, wall datetime(6), at timestamp(6) NULL, y year); SET time_zone = '+00:00';
 			INSERT INTO t VALUES (1, '2020-01-01', '2020-01-01', '2020-01-01', 2020), (2, '2020-01-02', '2020-01-01 00:00:01.999999', '2020-01-01 00:00:01.999999', 2020),
 				(18446744073709551615, '2020-01-05', '2020-01-01 00:00:04', '2020-01-01 00:00:04', 0), (NULL, NULL, NULL, NULL, NULL);
@@ -146,7 +148,7 @@ func TestRangesOfEachTypeOnMySQL(t *testing.T) {
 
 func TestRangesWithASnapshotEach(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, `CREATE TABLE t (id int, word varchar(9), version bigint); INSERT INTO t VALUES (1, 'old', 1), (9, 'old', 2);
 			CREATE VIEW v AS SELECT * FROM t`)
 		const settings = "timeout: 1m, key: {columns: [id]}, partitions: {count: 2}"
@@ -177,7 +179,7 @@ func TestRangesWithASnapshotEach(t *testing.T) {
 
 func TestTimeInTheFutureLetsNoRangeMoveTheMark(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, `CREATE TABLE t (id int, changed datetime); CREATE VIEW v AS SELECT * FROM t;
 			INSERT INTO t VALUES (1, '2020-01-01'), (8, '9999-01-01'), (9, '2020-01-01')`)
 		f.entry("key: {columns: [id]}, partitions: {count: 2}, mode: Watermark, watermark: {column: changed}")
@@ -189,84 +191,87 @@ func TestTimeInTheFutureLetsNoRangeMoveTheMark(t *testing.T) {
 }
 
 func TestRangesShareOneSnapshot(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, smallView)
-	f.entry(inThree)
-	f.sync(firstSync)
-	for _, publish := range []api.Publish{api.PublishSeparately, api.PublishTogether} {
-		f.pipeline.Spec.Publish = publish
-		f.at(api.StepRead, func() { f.source("UPDATE t SET id = 4 - id") })
-		require.Equal(t, "-:1 2:1 3:1", rangesOf(f.sync(noChange)))
-		f.sync("RowHash +0 ~2 -0 key=id")
-		f.requireEqual()
-	}
-
-	f.source("ALTER DATABASE " + f.database + " SET idle_in_transaction_session_timeout = '1h'")
-	f.entry(inThree + `, audits: [{name: patient, sourceSQL: "select current_setting('idle_in_transaction_session_timeout')", expect: 0}]`)
-	f.sync(noChange)
-	f.entry(inThree)
-
-	// The TRUNCATE waits for the run's own snapshot, and the other ranges would wait behind it for ever.
-	f.pipeline.Spec.Publish = api.PublishSeparately
-	reloaded := make(chan error, 1)
-	f.at(api.StepRead, func() {
-		other := f.connect()
-		go func() {
-			reloaded <- other.Exec(t.Context(), "TRUNCATE t; INSERT INTO t VALUES (1, 'new', 1), (9, 'new', 1)").Close()
-		}()
-		for f.source("SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 't'::regclass")[0] == "0" {
-			time.Sleep(10 * time.Millisecond)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, smallView)
+		f.entry(inThree)
+		f.sync(firstSync)
+		for _, publish := range []api.Publish{api.PublishSeparately, api.PublishTogether} {
+			f.pipeline.Spec.Publish = publish
+			f.at(api.StepRead, func() { f.source("UPDATE t SET id = 4 - id") })
+			require.Equal(t, "-:1 2:1 3:1", rangesOf(f.sync(noChange)))
+			f.sync("RowHash +0 ~2 -0 key=id")
+			f.requireEqual()
 		}
+
+		f.source("ALTER DATABASE " + f.database + " SET idle_in_transaction_session_timeout = '1h'")
+		f.entry(inThree + `, audits: [{name: patient, sourceSQL: "select current_setting('idle_in_transaction_session_timeout')", expect: 0}]`)
+		f.sync(noChange)
+		f.entry(inThree)
+
+		// The TRUNCATE waits for the run's own snapshot, and the other ranges would wait behind it for ever.
+		f.pipeline.Spec.Publish = api.PublishSeparately
+		reloaded := make(chan error, 1)
+		f.at(api.StepRead, func() {
+			other := connect(t, f.database)
+			go func() {
+				reloaded <- other.Exec(t.Context(), "TRUNCATE t; INSERT INTO t VALUES (1, 'new', 1), (9, 'new', 1)").Close()
+			}()
+			for f.source("SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 't'::regclass")[0] == "0" {
+				time.Sleep(10 * time.Millisecond)
+			}
+		})
+		f.sync("RowHash +1 ~1 -2 key=id")
+		require.NoError(t, <-reloaded)
+		f.requireEqual()
+		f.requireNothingLeftOver()
 	})
-	f.sync("RowHash +1 ~1 -2 key=id")
-	require.NoError(t, <-reloaded)
-	f.requireEqual()
-	f.requireNothingLeftOver()
 }
 
 func TestRangesMoveTheMarkAsOne(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, joinedView)
-	f.entry(onWatermark + ", " + inThree)
-	f.run(api.ActionSync)
-	f.pay(1)
-	result := f.sync("Watermark +0 ~1 -0 key=id")
-	require.EqualValues(t, 2, result.Rows.Read, "the mark is the highest of all ranges")
-	require.Empty(t, result.Ranges)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, joinedView)
+		f.entry(onWatermark + ", " + inThree)
+		f.run(api.ActionSync)
+		f.pay(1)
+		result := f.sync("Watermark +0 ~1 -0 key=id")
+		require.EqualValues(t, 2, result.Rows.Read, "the mark is the highest of all ranges")
+		require.Empty(t, result.Ranges)
 
-	f.source("UPDATE customers SET name = 'renamed' WHERE id = 1")
-	result = f.reconcile("RowHash +0 ~5 -0 key=id WatermarkMissed")
-	require.Len(t, result.Ranges, 3)
-	require.Contains(t, result.Events[0].Message, "had missed 5 of the rows")
+		f.source("UPDATE customers SET name = 'renamed' WHERE id = 1")
+		result = f.reconcile("RowHash +0 ~5 -0 key=id WatermarkMissed")
+		require.Len(t, result.Ranges, 3)
+		require.Contains(t, result.Events[0].Message, "had missed 5 of the rows")
+	})
 }
 
 func TestPartitionsThatCannotWork(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, `CREATE TABLE t (id int, colour text, day date, n numeric);
-		INSERT INTO t VALUES (1, 'red', '2020-01-01', 1), (2, 'red', '2020-01-09', 5), (3, 'blue', '2020-01-05', 9); CREATE VIEW v AS SELECT *, 6 / id AS share FROM t`)
-	f.entry("partitions: {count: 2}")
-	require.Contains(t, f.sync("Full +3 ~0 -0 key=id PartitionsNotUsed KeyDiscovered Promoted").Events[0].Message, "set partitions.column")
-	require.Equal(t, "-:1 2:2", rangesOf(f.sync(noChange)))
-	f.entry("partitions: {count: 2}, mode: Full, key: {columns: [colour]}")
-	require.Contains(t, f.sync("Full +3 ~0 -3 PartitionsNotUsed").Events[0].Message, "no key yet with a whole-number or date column")
-	f.entry("")
-	f.run(api.ActionSync)
-	rows := f.landed()
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, `CREATE TABLE t (id int, colour text, day date, n numeric);
+			INSERT INTO t VALUES (1, 'red', '2020-01-01', 1), (2, 'red', '2020-01-09', 5), (3, 'blue', '2020-01-05', 9); CREATE VIEW v AS SELECT *, 6 / id AS share FROM t`)
+		f.entry("partitions: {count: 2}")
+		require.Contains(t, f.sync("Full +3 ~0 -0 key=id PartitionsNotUsed KeyDiscovered Promoted").Events[0].Message, "set partitions.column")
+		require.Equal(t, "-:1 2:2", rangesOf(f.sync(noChange)))
+		f.entry("partitions: {count: 2}, mode: Full, key: {columns: [colour]}")
+		require.Contains(t, f.sync("Full +3 ~0 -3 PartitionsNotUsed").Events[0].Message, "no key yet with a whole-number or date column")
+		f.entry("")
+		f.run(api.ActionSync)
+		rows := f.landed()
 
-	f.source("INSERT INTO t VALUES (4, 'red', 'infinity', 2.5)")
-	for _, tc := range []struct{ settings, reason, says string }{
-		{"partitions: {count: 2, column: color}", "InvalidSpec", `did you mean "colour"`},
-		{"partitions: {count: 2, column: colour}", "InvalidSpec", "name a whole number, a date or a timestamp"},
-		{"partitions: {count: 2, column: day}", "ValueRejected", `column "day" holds a date outside the years 1 to 9999, and the column that partitions divide`},
-		{"partitions: {count: 2, column: 'n'}, columns: [{name: 'n', type: bigint}]", "ValueRejected", `range 1 of 2: column "n" holds more fraction digits`},
-	} {
-		f.entry(tc.settings + ", " + freelyChanging)
-		f.fails(api.Reason(tc.reason), tc.says)
-	}
+		f.source("INSERT INTO t VALUES (4, 'red', 'infinity', 2.5)")
+		for _, tc := range []struct{ settings, reason, says string }{
+			{"partitions: {count: 2, column: color}", "InvalidSpec", `did you mean "colour"`},
+			{"partitions: {count: 2, column: colour}", "InvalidSpec", "name a whole number, a date or a timestamp"},
+			{"partitions: {count: 2, column: day}", "ValueRejected", `column "day" holds a date outside the years 1 to 9999, and the column that partitions divide`},
+			{"partitions: {count: 2, column: 'n'}, columns: [{name: 'n', type: bigint}]", "ValueRejected", `range 1 of 2: column "n" holds more fraction digits`},
+		} {
+			f.entry(tc.settings + ", " + freelyChanging)
+			f.fails(api.Reason(tc.reason), tc.says)
+		}
 
-	f.source("DELETE FROM t WHERE id > 1; INSERT INTO t (id) VALUES (0)")
-	f.entry("partitions: {count: 2}")
-	f.fails(api.ReasonSourceFailed, "range 1 of 2", "division by zero")
-	require.Equal(t, rows, f.landed(), "a range that fails deletes nothing")
-	f.requireNothingLeftOver()
+		f.source("DELETE FROM t WHERE id > 1; INSERT INTO t (id) VALUES (0)")
+		f.entry("partitions: {count: 2}")
+		f.fails(api.ReasonSourceFailed, "range 1 of 2", "division by zero")
+		require.Equal(t, rows, f.landed(), "a range that fails deletes nothing")
+		f.requireNothingLeftOver()
+	})
 }

@@ -36,9 +36,9 @@ func TestSnowflakeFaults(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, largeView(7000)) // Its hashes come in three chunks.
+			f := snowflake.newFixture(t, largeView(7000)) // Its hashes come in three chunks.
 			f.run(api.ActionSync)
-			old := f.query(fingerprint)
+			old := f.plainQuery(fingerprint)
 			f.source("UPDATE t SET version = 1; INSERT INTO t VALUES (0, '', 1)")
 			f.snowflake.Once(tc.form, tc.fault)
 			require.Contains(t, f.sync(tc.want).Message, tc.says)
@@ -52,7 +52,7 @@ func TestSnowflakeFaults(t *testing.T) {
 
 func TestSnowflakeCommitThatCannotBeSettled(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := snowflake.newFixture(t, smallView)
 	var lost atomic.Bool
 	f.snowflake.Intercept(func(statement snowflaketest.Statement) snowflaketest.Fault {
 		return snowflaketest.Fault{EndLoginBefore: lost.Load(), EndLoginAfter: statement.Form == "commit" && !lost.Swap(true)}
@@ -64,7 +64,7 @@ func TestSnowflakeCommitThatCannotBeSettled(t *testing.T) {
 }
 
 // stallAt holds the next statement of a form, and starts a run that sends one.
-func (f *fixture) stallAt(ctx context.Context, form string, action api.Action) (wake func() api.TaskResult) {
+func (f *fixture) stallAt(ctx context.Context, form string, plan api.Plan) (wake func() api.TaskResult) {
 	reached, hold, ended := make(chan struct{}), make(chan struct{}), make(chan api.TaskResult, 1)
 	var used atomic.Bool
 	f.snowflake.Intercept(func(statement snowflaketest.Statement) snowflaketest.Fault {
@@ -74,7 +74,7 @@ func (f *fixture) stallAt(ctx context.Context, form string, action api.Action) (
 		close(reached)
 		return snowflaketest.Fault{Hold: hold}
 	})
-	plan, stalled := f.plan(action), *f
+	stalled := *f
 	go func() { ended <- stalled.runPlan(ctx, plan)[0] }()
 	select {
 	case <-reached:
@@ -96,11 +96,11 @@ func TestSnowflakeStalledRunPublishesNothing(t *testing.T) {
 	} {
 		t.Run(tc.form, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, smallView)
+			f := snowflake.newFixture(t, smallView)
 			f.sync(firstSync)
 			f.entry(freelyChanging)
 			f.source("UPDATE t SET size = 100; DROP VIEW v; CREATE VIEW v AS SELECT " + tc.view + " FROM t")
-			wake := f.stallAt(t.Context(), tc.form, api.ActionSync)
+			wake := f.stallAt(t.Context(), tc.form, f.plan(api.ActionSync))
 
 			f.source("UPDATE t SET size = 200")
 			later := f.run(api.ActionSync)
@@ -119,12 +119,12 @@ func TestSnowflakeStalledRunPublishesNothing(t *testing.T) {
 
 func TestSnowflakeCancelAbortsTheStatement(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := snowflake.newFixture(t, smallView)
 	f.sync(firstSync)
 	before := f.landed()
 	f.source("DELETE FROM t WHERE id = 1")
 	ctx, cancel := context.WithCancel(t.Context())
-	wake := f.stallAt(ctx, "overwrite", api.ActionFull)
+	wake := f.stallAt(ctx, "overwrite", f.plan(api.ActionFull))
 	time.Sleep(100 * time.Millisecond) // For the server to register what it was sent.
 	cancel()
 	require.Equal(t, "Cancelled Interrupted", summary(wake()))
@@ -159,7 +159,7 @@ func TestSnowflakeChangeOfShapeThatIsCutShort(t *testing.T) {
 	} {
 		t.Run(tc.view+" after "+tc.form, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, smallView)
+			f := snowflake.newFixture(t, smallView)
 			f.sync(firstSync)
 			f.entry(freelyChanging)
 			f.source("DROP VIEW v; CREATE VIEW v AS SELECT " + tc.view + " FROM t")
@@ -174,7 +174,7 @@ func TestSnowflakeChangeOfShapeThatIsCutShort(t *testing.T) {
 
 func TestSnowflakeLoadsThatAreCutShortLeaveNoHalfTable(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := snowflake.newFixture(t, smallView)
 	f.dieAfter("overwrite")
 	f.sync(firstSync)
 
@@ -192,7 +192,7 @@ func TestSnowflakeRebuildWhoseReplyIsLost(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, smallView)
+			f := snowflake.newFixture(t, smallView)
 			f.sync(firstSync)
 			f.source("DROP VIEW v; CREATE VIEW v AS SELECT id, colour, size::text FROM t")
 			f.entry(freelyChanging)
@@ -206,13 +206,12 @@ func TestSnowflakeRebuildWhoseReplyIsLost(t *testing.T) {
 
 func TestSnowflakeWorkSchemaChangedByHand(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := snowflake.newFixture(t, smallView)
 	f.sync(firstSync)
 	require.NoError(t, f.snowflake.Administer(t.Context(), `DROP TABLE IF EXISTS "RAW"."_VIEWSYNC"."RUNS"`))
 	f.fails(api.ReasonDestinationFailed, "run again")
 	f.sync(noChange)
 
-	state := f.query("SELECT table_name FROM duckdb_tables() WHERE table_name LIKE 'STATE_%'")[0]
-	f.tamper("DELETE FROM _viewsync." + state)
+	f.tamper("DELETE FROM " + f.stateTable())
 	require.Contains(t, f.expect(api.ActionSync, "Failed DestinationFailed", api.GuardAdopt).Message, "DROP TABLE")
 }

@@ -16,39 +16,7 @@ import (
 	"github.com/viewsync/viewsync/test/snowflaketest"
 )
 
-const (
-	sfTable = `"RAW"."WH"."V"`
-	// snowflakePrefix starts the name of each test whose fixtures load the Snowflake stand-in.
-	snowflakePrefix = "TestSnowflake"
-)
-
-func (f *fixture) useSnowflake() {
-	server, err := snowflaketest.Start(f.t.Context(), f.t.TempDir())
-	require.NoError(f.t, err)
-	f.t.Cleanup(func() { require.NoError(f.t, server.Close()) })
-	f.snowflake, f.destinationSecret = server, server.Secret()
-	f.pods = func(_ int, pod rangePod) { require.NoError(f.t, pod(f.t.Context(), nil)) }
-	f.pipeline.Spec.Destination.DuckDB = nil
-	f.pipeline.Spec.Destination.Snowflake = &api.Snowflake{SecretRef: api.SecretRef{Name: "sf"}, Database: "raw", Warehouse: "small", Role: "loading"}
-}
-
-func (f *fixture) peek(statements string) (rows lines) {
-	f.t.Helper()
-	found, err := f.snowflake.Peek(f.t.Context(), "wh", statements)
-	require.NoError(f.t, err)
-	for _, row := range found {
-		require.NoError(f.t, rows.Row(row))
-	}
-	return rows
-}
-
-// afterRetype is the Event that a change of type adds on Snowflake, where it takes a new table.
-func (f *fixture) afterRetype() string {
-	if f.snowflake == nil {
-		return ""
-	}
-	return " TargetReloaded"
-}
+const sfTable = `"RAW"."WH"."V"`
 
 // forms returns the forms of the statements sent since the last call.
 func (f *fixture) forms() string {
@@ -59,70 +27,9 @@ func (f *fixture) forms() string {
 	return strings.Join(forms, ", ")
 }
 
-// TestSnowflake runs the tests that hold for any warehouse again.
-func TestSnowflake(t *testing.T) {
-	t.Parallel()
-	for name, test := range map[string]func(*testing.T){
-		"any history":           TestAnyHistory,
-		"killed":                TestKilledAtEachStep,
-		"cancelled":             TestCancelledAtEachStep,
-		"source lost":           TestSourceLostMidRead,
-		"lost run":              TestLostRunsEventsAreToldByTheNext,
-		"key found":             TestKeyThatIsFound,
-		"downgrade":             TestDowngradeAndRecovery,
-		"PreCheck beside":       TestPreCheckBesideTheRead,
-		"keys by bytes":         TestKeysCompareByBytes,
-		"key as landed":         TestKeyThatHoldsAtTheSourceButNotAsLanded,
-		"manual promotion":      TestManualPromotion,
-		"key from the spec":     TestKeyFromTheSpec,
-		"evolution":             TestEachChangeUnderEachSetting,
-		"key through changes":   TestKeyThroughChangesOfColumns,
-		"asked for":             TestChangesThatTheManifestAsksFor,
-		"history":               TestHistoryTellsWhyEachVersionEnded,
-		"history of equal rows": TestHistoryOfEqualRows,
-		"history's types":       TestHistoryThroughChangesOfType,
-		"history forgets":       TestHistoryForgets,
-		"history's table":       TestHistoryTableIsGuarded,
-		"audits":                TestEachAuditPassesAndFails,
-		"no false alarms":       TestAuditsRaiseNoFalseAlarm,
-		"audits and DDL":        TestFailedAuditLeavesTheShapeAlone,
-		"bad audits":            TestBadAuditsAreNamed,
-		"models' property":      TestIncrementalModelsEqualARecompute,
-		"model of sql":          TestSQLModelIsAViewThatKeepsItsGrants,
-		"model of a union":      TestUnionKeepsTheLatestRowOfEachKey,
-		"model of a select":     TestSelectIsTypedFromItsUpstreams,
-		"model on Auto":         TestAutoChoosesAndSaysWhy,
-		"model evaluated":       TestEvaluateTouchesNothingLive,
-		"model's references":    TestReferencesOnlyRead,
-		"model's guards":        TestModelsAreGuarded,
-		"together, the total":   TestEveryPublishTogetherShowsTheSameTotal,
-		"together, a failure":   TestOneFailurePublishesNothing,
-		"together, detours":     TestTogetherTakesEachDetour,
-		"together, audits":      TestAuditsTogetherSeeEveryNewTable,
-		"together, mended keys": TestMendedKeysGetPastAUnionTogether,
-		"join trap":             TestWatermarkJoinTrap,
-		"watermark's edges":     TestWatermarkMissesNothingAtItsEdges,
-		"watermark's key":       TestWatermarkKeepsTheKeyChecked,
-		"reordered columns":     TestReorderedColumnsChangeNothing,
-		"substitutes":           TestSubstitutesAreCounted,
-		"overrides":             TestTypeOverrides,
-		"ranges":                TestRangesGiveWhatOneReadGives,
-		"ranges' bounds":        TestBoundsComeFromTheData,
-		"ranges' snapshot":      TestRangesShareOneSnapshot,
-		"ranges' refusals":      TestPartitionsThatCannotWork,
-		"ranges and Watermark":  TestRangesMoveTheMarkAsOne,
-		"shrink":                TestShrinkGuard,
-		"check":                 TestCheck,
-		"MySQL's types":         TestMySQLValuesLandExactly,
-		"every built-in type":   TestEveryBuiltInTypeLands,
-	} {
-		t.Run(name, test)
-	}
-}
-
 func TestSnowflakeValuesLandExactly(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, `CREATE VIEW v AS SELECT 1 AS id, true AS yes, (-32768)::smallint AS small, 9223372036854775807 AS big,
+	f := snowflake.newFixture(t, `CREATE VIEW v AS SELECT 1 AS id, true AS yes, (-32768)::smallint AS small, 9223372036854775807 AS big,
 		0.5::real AS single, '-Infinity'::float8 AS far, 98765432109876543210987654321098.765432::numeric(38,6) AS exact,
 		''::text AS empty, NULL::text AS none, '\x00ff'::bytea AS bytes, '{"a": [1.50, null]}'::jsonb AS doc, date '0001-01-01' AS day,
 		time '23:59:59.999999' AS clock, timestamp '9999-12-31 23:59:59.999999' AS wall, timestamptz '2031-12-31 23:59:59.5+01' AS instant`)
@@ -151,7 +58,7 @@ func TestSnowflakeLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, "CREATE VIEW v AS SELECT "+tc.value+" AS x")
+			f := snowflake.newFixture(t, "CREATE VIEW v AS SELECT "+tc.value+" AS x")
 			f.entry("mode: Full")
 			require.Contains(t, fmt.Sprint(f.sync(tc.want).Events), tc.says)
 		})
@@ -160,7 +67,7 @@ func TestSnowflakeLimits(t *testing.T) {
 
 func TestSnowflakeNames(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, `CREATE TABLE t AS SELECT n AS "Part ""No""", date '2002-02-02' AS "current_date", 3 AS "größe %s \?" FROM generate_series(1, 2) n;
+	f := snowflake.newFixture(t, `CREATE TABLE t AS SELECT n AS "Part ""No""", date '2002-02-02' AS "current_date", 3 AS "größe %s \?" FROM generate_series(1, 2) n;
 		CREATE VIEW v AS TABLE t`)
 	f.pipeline.Spec.Destination.WorkSchema = `it's (a) \ schema`
 	f.sync(`Full +2 ~0 -0 key=Part "No" KeyDiscovered Promoted`)
@@ -177,7 +84,7 @@ func TestSnowflakeStatementsOfEachKindOfRun(t *testing.T) {
 		stage   = "create staged, put, copy, "
 		cleanUp = ", remove, drop table"
 	)
-	f := newFixture(t, smallView)
+	f := snowflake.newFixture(t, smallView)
 	f.sync(firstSync)
 	require.Equal(t, "state, describe, claim, create log, create schema, create log, create stage, create state, claim, show, state, "+
 		stage+"profile, sample, clashes, create table, create schema, create table, begin, fence, overwrite, count, log, commit"+cleanUp, f.forms())
@@ -205,14 +112,14 @@ func TestSnowflakeKeySearchTakesAHandfulOfQueries(t *testing.T) {
 	for i := range 40 {
 		columns = append(columns, fmt.Sprintf("least(n, 19999) * %d AS c%[1]d", i+1))
 	}
-	f := newFixture(t, "CREATE VIEW v AS SELECT "+strings.Join(columns, ", ")+" FROM generate_series(1, 20000) n")
+	f := snowflake.newFixture(t, "CREATE VIEW v AS SELECT "+strings.Join(columns, ", ")+" FROM generate_series(1, 20000) n")
 	f.sync("Full +20000 ~0 -0 NoKeyFound")
 	require.Contains(t, f.forms(), "copy, profile, sample, clashes, create table")
 }
 
 func TestSnowflakeKeepsGrantsPoliciesAndStreams(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := snowflake.newFixture(t, smallView)
 	f.sync(firstSync)
 	f.snowflake.Decorate(sfTable, snowflaketest.Masking)
 	f.entry(freelyChanging)
@@ -234,14 +141,13 @@ func both(a, b bool) [2]bool { return [2]bool{a, b} }
 
 func TestSnowflakeAdopt(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := snowflake.newFixture(t, smallView)
 	require.NoError(t, f.snowflake.Administer(t.Context(), `CREATE SCHEMA "RAW"."WH"`, "CREATE TABLE "+sfTable+" (REMARK VARCHAR)"))
 	f.tamper("INSERT INTO wh.v VALUES ('mine')")
 	f.fails(api.ReasonAdoptRefused, "viewsync did not make it", "REMARK")
 	f.expect(api.ActionSync, "Full +3 ~0 -1 key=id TargetAdopted KeyDiscovered Promoted TargetReloaded", api.GuardAdopt)
 	f.requireEqual()
-	aside := f.query("SELECT table_name FROM duckdb_tables() WHERE table_name LIKE 'WH_V_BEFORE_%'")
-	require.Equal(t, []string{"mine"}, f.query("FROM _viewsync."+aside[0]))
+	require.Equal(t, []string{"mine"}, f.copiedAside())
 
 	require.NoError(t, f.snowflake.Administer(t.Context(), "ALTER TABLE "+sfTable+" ADD COLUMN NOTE VARCHAR"))
 	f.fails(api.ReasonAdoptRefused, "NOTE")
@@ -255,7 +161,7 @@ func TestSnowflakeMissingPrivileges(t *testing.T) {
 	} {
 		t.Run(privilege, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, smallView)
+			f := snowflake.newFixture(t, smallView)
 			require.NoError(t, f.snowflake.Administer(t.Context(), `CREATE SCHEMA "RAW"."_VIEWSYNC"`))
 			f.snowflake.Deny(privilege, tc.on)
 			require.Equal(t, []string{tc.grant}, grantsOf(f.check()))
@@ -268,7 +174,7 @@ func TestSnowflakeMissingPrivileges(t *testing.T) {
 
 func TestSnowflakeNeedsNoCreateSchemaOnceTheSchemasExist(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := snowflake.newFixture(t, smallView)
 	require.NoError(t, f.snowflake.Administer(t.Context(), `CREATE SCHEMA "RAW"."_VIEWSYNC"`, `CREATE SCHEMA "RAW"."WH"`))
 	f.snowflake.Deny("CREATE SCHEMA", `"RAW"`)
 	require.Empty(t, grantsOf(f.check()))
@@ -278,7 +184,7 @@ func TestSnowflakeNeedsNoCreateSchemaOnceTheSchemasExist(t *testing.T) {
 // This test is not parallel: it sets the folder for temporary files.
 func TestSnowflakeUploadsWhileItReads(t *testing.T) {
 	// Random hex does not compress, so this makes three files.
-	f := newFixture(t, `CREATE VIEW v AS SELECT n AS id, (SELECT string_agg(md5(n || '.' || i), '') FROM generate_series(1, 32) i) AS noise
+	f := snowflake.newFixture(t, `CREATE VIEW v AS SELECT n AS id, (SELECT string_agg(md5(n || '.' || i), '') FROM generate_series(1, 32) i) AS noise
 		FROM generate_series(1, 150000) n`)
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)

@@ -31,7 +31,7 @@ var varying = regexp.MustCompile(`[A-Z2-7]{26}|\d{8}_\d{6}_\w{10}|file://[^']*/|
 
 // everyStatement plays enough to send each form of statement, and returns the distinct ones by form.
 func everyStatement(t *testing.T) map[string][]string {
-	f := newFixture(t, `CREATE TABLE t AS SELECT n::numeric AS ref_no, n % 2 AS part, true AS flag, 'x' AS word, '{}'::jsonb AS doc, 1.5::float8 AS ratio,
+	f := snowflake.newFixture(t, `CREATE TABLE t AS SELECT n::numeric AS ref_no, n % 2 AS part, true AS flag, 'x' AS word, '{}'::jsonb AS doc, 1.5::float8 AS ratio,
 			''::bytea AS bytes, current_date AS day, localtime AS clock, localtimestamp AS wall, now() AS instant FROM generate_series(1, 3) n;
 		CREATE VIEW v AS TABLE t`)
 	f.check()

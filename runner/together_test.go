@@ -38,7 +38,7 @@ models:
 func (f *fixture) keepMovingMoney() {
 	run := func(ctx context.Context, statements string) error { return f.mysql.Exec(ctx, f.database, statements) }
 	if f.mysql == nil {
-		conn := f.connect()
+		conn := connect(f.t, f.database)
 		run = func(ctx context.Context, statements string) error { return conn.Exec(ctx, statements).Close() }
 	}
 	ended := make(chan struct{})
@@ -54,42 +54,41 @@ func (f *fixture) keepMovingMoney() {
 }
 
 func TestEveryPublishTogetherShowsTheSameTotal(t *testing.T) {
-	play := func(t *testing.T, newFixture fixtureMaker) {
-		f := newFixture(t, bank)
-		f.spec(bankTogether)
-		f.keepMovingMoney()
-		f.build(api.ActionSync)
-		for _, d := range []doom{
-			{Step: api.StepCheck}, {Step: api.StepPublish}, {Step: api.StepPublish, Delay: 15 * time.Millisecond},
-			{Step: api.StepPublish, Delay: 60 * time.Millisecond}, {Step: api.StepPublish, Delay: 200 * time.Millisecond}, {Step: api.StepCleanUp},
-		} {
-			d.Plan = f.plan(api.ActionSync)
-			require.EqualError(t, f.doomed(d).Run(), "signal: killed")
-			if f.snowflake != nil {
-				f.snowflake.Quiesce()
-			}
-			require.Equal(t, []string{balanced}, f.query(books), "killed at %s and %s", d.Step, d.Delay)
-
-			f.during = func(api.Progress) { time.Sleep(10 * time.Millisecond) } // Money moves between any two steps.
-			require.Equal(t, api.ModeIncremental, f.build(api.ActionSync)["holders"].Mode)
-			require.Equal(t, []string{balanced}, f.query(books))
-		}
-
-		f.spec("publish: Separately")
-		require.Eventually(t, func() bool {
-			f.during = func(api.Progress) { time.Sleep(10 * time.Millisecond) }
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		play := func(t *testing.T, newFixture fixtureMaker) {
+			f := newFixture(t, bank)
+			f.spec(bankTogether)
+			f.keepMovingMoney()
 			f.build(api.ActionSync)
-			return f.query(books)[0] != balanced
-		}, time.Minute, time.Millisecond, "this test could not tell Together from Separately")
-	}
-	t.Parallel()
-	t.Run("PostgreSQL", func(t *testing.T) { play(t, newFixture) })
-	onMySQL(t, play)
+			for _, d := range []doom{
+				{Step: api.StepCheck}, {Step: api.StepPublish}, {Step: api.StepPublish, Delay: 15 * time.Millisecond},
+				{Step: api.StepPublish, Delay: 60 * time.Millisecond}, {Step: api.StepPublish, Delay: 200 * time.Millisecond}, {Step: api.StepCleanUp},
+			} {
+				d.Plan = f.plan(api.ActionSync)
+				require.EqualError(t, f.doomed(d).Run(), "signal: killed")
+				f.awaitIdle()
+				require.Equal(t, []string{balanced}, f.query(books), "killed at %s and %s", d.Step, d.Delay)
+
+				f.during = func(api.Progress) { time.Sleep(10 * time.Millisecond) } // Money moves between any two steps.
+				require.Equal(t, api.ModeIncremental, f.build(api.ActionSync)["holders"].Mode)
+				require.Equal(t, []string{balanced}, f.query(books))
+			}
+
+			f.spec("publish: Separately")
+			require.Eventually(t, func() bool {
+				f.during = func(api.Progress) { time.Sleep(10 * time.Millisecond) }
+				f.build(api.ActionSync)
+				return f.query(books)[0] != balanced
+			}, time.Minute, time.Millisecond, "this test could not tell Together from Separately")
+		}
+		t.Run("from PostgreSQL", func(t *testing.T) { play(t, w.newFixture) })
+		w.onMySQL(t, play)
+	})
 }
 
 func TestSnowflakeReaderNeverSeesHalfOfAPublish(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, bank)
+	f := snowflake.newFixture(t, bank)
 	f.spec(bankTogether)
 	f.build(api.ActionSync)
 	f.source("UPDATE checking SET balance = 0; UPDATE savings SET balance = 200; ALTER TABLE checking ADD note text; ALTER TABLE savings ADD note text")
@@ -109,98 +108,104 @@ func TestSnowflakeReaderNeverSeesHalfOfAPublish(t *testing.T) {
 }
 
 func TestOneFailurePublishesNothing(t *testing.T) {
-	for name, tc := range map[string]struct{ source, spec, culprit, want string }{
-		"a relation is gone": {"ALTER TABLE savings RENAME TO other", "{}", "savings", "RelationNotFound"},
-		"a column's type":    {"ALTER TABLE savings ALTER balance TYPE text", "{}", "savings", "SchemaRefused"},
-		"an audit":           {"", "views: [{name: checking}, {name: savings, history: {}, audits: [{minRows: 9}]}]", "savings", "AuditFailed"},
-		"a model":            {"ALTER TABLE savings ADD note text", "{}", "accounts", "ModelFailed"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t, bank)
-			f.spec(bankTogether)
-			f.build(api.ActionSync)
-			published := func() []any {
-				return []any{f.rowsOf("checking"), f.query("SELECT balance FROM savings"), f.rowsOf("savings_history"), f.rowsOf("holders"), f.query("FROM _viewsync.runs")}
-			}
-			before := published()
-			f.source("UPDATE checking SET balance = 0; UPDATE savings SET balance = 200;" + tc.source)
-			f.spec(tc.spec)
-			for task, result := range f.try(api.ActionSync) {
-				if task == tc.culprit {
-					require.Equal(t, "Failed "+tc.want, summary(result))
-				} else {
-					require.Equal(t, "Failed NotPublished", summary(result))
-					require.Contains(t, result.Message, "p-"+tc.culprit+" failed")
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		for name, tc := range map[string]struct{ source, spec, culprit, want string }{
+			"a relation is gone": {"ALTER TABLE savings RENAME TO other", "{}", "savings", "RelationNotFound"},
+			"a column's type":    {"ALTER TABLE savings ALTER balance TYPE text", "{}", "savings", "SchemaRefused"},
+			"an audit":           {"", "views: [{name: checking}, {name: savings, history: {}, audits: [{minRows: 9}]}]", "savings", "AuditFailed"},
+			"a model":            {"ALTER TABLE savings ADD note text", "{}", "accounts", "ModelFailed"},
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				f := w.newFixture(t, bank)
+				f.spec(bankTogether)
+				f.build(api.ActionSync)
+				published := func() []any {
+					return []any{f.rowsOf("checking"), f.query("SELECT balance FROM savings"), f.rowsOf("savings_history"), f.rowsOf("holders"), f.query("FROM _viewsync.runs")}
 				}
-			}
-			require.Equal(t, before, published())
-			require.Empty(t, f.query("FROM duckdb_tables() WHERE regexp_matches(lower(table_name), 'candidate|staged')"))
-		})
-	}
+				before := published()
+				f.source("UPDATE checking SET balance = 0; UPDATE savings SET balance = 200;" + tc.source)
+				f.spec(tc.spec)
+				for task, result := range f.try(api.ActionSync) {
+					if task == tc.culprit {
+						require.Equal(t, "Failed "+tc.want, summary(result))
+					} else {
+						require.Equal(t, "Failed NotPublished", summary(result))
+						require.Contains(t, result.Message, "p-"+tc.culprit+" failed")
+					}
+				}
+				require.Equal(t, before, published())
+				require.Empty(t, f.tables(stagedTables))
+			})
+		}
+	})
 }
 
 func TestAuditsTogetherSeeEveryNewTable(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, bank)
-	f.spec(bankTogether)
-	f.pipeline.Spec.Views[0].Audits = &[]api.Audit{{
-		Name: "orphans", Expect: new(api.Scalar("0")),
-		TargetSQL: "select count(*) from checking where id not in (select id from savings) or id not in (select id from holders)",
-	}}
-	f.build(api.ActionSync)
-	f.source("INSERT INTO checking VALUES (4, 0); INSERT INTO savings VALUES (4, 0)")
-	f.build(api.ActionSync)
-	f.source("DELETE FROM savings WHERE id = 4")
-	require.Equal(t, "Failed AuditFailed", summary(f.try(api.ActionSync)["checking"]))
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, bank)
+		f.spec(bankTogether)
+		f.pipeline.Spec.Views[0].Audits = &[]api.Audit{{
+			Name: "orphans", Expect: new(api.Scalar("0")),
+			TargetSQL: "select count(*) from checking where id not in (select id from savings) or id not in (select id from holders)",
+		}}
+		f.build(api.ActionSync)
+		f.source("INSERT INTO checking VALUES (4, 0); INSERT INTO savings VALUES (4, 0)")
+		f.build(api.ActionSync)
+		f.source("DELETE FROM savings WHERE id = 4")
+		require.Equal(t, "Failed AuditFailed", summary(f.try(api.ActionSync)["checking"]))
+	})
 }
 
 func TestMendedKeysGetPastAUnionTogether(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, smallView+"UPDATE t SET size = NULL WHERE id = 1")
-	f.sync(firstSync)
-	f.spec("{publish: Together, models: [{name: u, union: {from: [v], primaryKey: [size]}, materialize: true}, {name: shown, select: {from: [v]}}]}")
-	results := f.try(api.ActionSync)
-	require.Contains(t, results["u"].Message, "NULL in primaryKey")
-	require.Equal(t, f.snowflake != nil, strings.Contains(results["shown"].Message, "has its new definition"), results["shown"].Message)
-	f.source("UPDATE t SET size = 1 WHERE id = 1")
-	require.EqualValues(t, 3, f.build(api.ActionSync)["u"].TargetRows)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, smallView+"UPDATE t SET size = NULL WHERE id = 1")
+		f.sync(firstSync)
+		f.spec("{publish: Together, models: [{name: u, union: {from: [v], primaryKey: [size]}, materialize: true}, {name: shown, select: {from: [v]}}]}")
+		results := f.try(api.ActionSync)
+		require.Contains(t, results["u"].Message, "NULL in primaryKey")
+		require.Equal(t, !f.transactionalDDL, strings.Contains(results["shown"].Message, "has its new definition"), results["shown"].Message)
+		f.source("UPDATE t SET size = 1 WHERE id = 1")
+		require.EqualValues(t, 3, f.build(api.ActionSync)["u"].TargetRows)
+	})
 }
 
 func TestGuardIsLiftedOnlyForTheTasksThatARunNames(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, largeView(2000))
-	f.spec("{publish: Together, views: [{name: t}, {name: v}]}")
-	f.build(api.ActionSync)
-	f.source("DELETE FROM t")
-	request := api.SyncRunSpec{Action: api.ActionSync, Allow: []api.Guard{api.GuardShrink}}
-	chosen := plan.Choose(plan.Resolve(f.pipeline, plan.ViewTasks(f.pipeline)), request.Action, func(task plan.Task) bool { return task.Name == "p-t" })
-	results := f.runPlan(t.Context(), plan.ForRun(f.pipeline, "one", request, chosen))
-	require.Equal(t, [2]string{"Failed NotPublished", "Failed ShrinkRefused"}, [2]string{summary(results[0]), summary(results[1])})
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, largeView(2000))
+		f.spec("{publish: Together, views: [{name: t}, {name: v}]}")
+		f.build(api.ActionSync)
+		f.source("DELETE FROM t")
+		request := api.SyncRunSpec{Action: api.ActionSync, Allow: []api.Guard{api.GuardShrink}}
+		chosen := plan.Choose(plan.Resolve(f.pipeline, plan.ViewTasks(f.pipeline)), request.Action, func(task plan.Task) bool { return task.Name == "p-t" })
+		results := f.runPlan(t.Context(), plan.ForRun(f.pipeline, "one", request, chosen))
+		require.Equal(t, [2]string{"Failed NotPublished", "Failed ShrinkRefused"}, [2]string{summary(results[0]), summary(results[1])})
+	})
 }
 
-func TestTogetherTakesEachDetour(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, bank+`; CREATE VIEW v AS TABLE savings;
-		CREATE FUNCTION unless_counted(x int) RETURNS int LANGUAGE plpgsql STABLE AS
-		'BEGIN IF current_query() LIKE ''%DISTINCT%'' THEN RAISE out_of_memory; END IF; RETURN x; END'`)
-	f.spec(`{publish: Together, views: [
-		{name: checking, mode: Watermark, watermark: {column: id}, audits: [{sum: balance}, {name: bad, targetSQL: select nope, expect: 0, severity: Warn}]},
-		{name: v, schema: other, audits: [{name: rows, targetSQL: "select count(*) from v", expect: 3}]}]}`)
-	f.build(api.ActionSync)
-	f.redefine("SELECT unless_counted(id) AS id, balance FROM savings")
-	f.source("UPDATE checking SET balance = 0 WHERE id = 1; UPDATE savings SET balance = 200 WHERE id = 1")
-	plan := f.plan(api.ActionSync)
-	for range 2 { // The repeat reports what was stored.
-		results := f.runPlan(t.Context(), plan)
-		require.Equal(t, "RowHash +0 ~1 -0 key=id WatermarkMissed AuditFailed", summary(results[0]), results[0].Message)
-		require.Equal(t, "RowHash +0 ~1 -0 key=id PreCheckSkipped", summary(results[1]))
-	}
+func TestTogetherTakesEachFallback(t *testing.T) {
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, bank+`; CREATE VIEW v AS TABLE savings;
+			CREATE FUNCTION unless_counted(x int) RETURNS int LANGUAGE plpgsql STABLE AS
+			'BEGIN IF current_query() LIKE ''%DISTINCT%'' THEN RAISE out_of_memory; END IF; RETURN x; END'`)
+		f.spec(`{publish: Together, views: [
+			{name: checking, mode: Watermark, watermark: {column: id}, audits: [{sum: balance}, {name: bad, targetSQL: select nope, expect: 0, severity: Warn}]},
+			{name: v, schema: other, audits: [{name: rows, targetSQL: "select count(*) from v", expect: 3}]}]}`)
+		f.build(api.ActionSync)
+		f.redefine("SELECT unless_counted(id) AS id, balance FROM savings")
+		f.source("UPDATE checking SET balance = 0 WHERE id = 1; UPDATE savings SET balance = 200 WHERE id = 1")
+		plan := f.plan(api.ActionSync)
+		for range 2 { // The repeat reports what was stored.
+			results := f.runPlan(t.Context(), plan)
+			require.Equal(t, "RowHash +0 ~1 -0 key=id WatermarkMissed AuditFailed", summary(results[0]), results[0].Message)
+			require.Equal(t, "RowHash +0 ~1 -0 key=id PreCheckSkipped", summary(results[1]))
+		}
+	})
 }
 
 func TestTogetherSaysWhereThereIsNoOneSnapshot(t *testing.T) {
 	t.Parallel()
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 		f := newFixture(t, bank+"; ALTER TABLE savings ENGINE = MyISAM")
 		f.spec(bankTogether)
 		results := f.build(api.ActionSync)

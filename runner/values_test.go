@@ -104,195 +104,214 @@ func (f *fixture) oddSettings() {
 }
 
 func TestValuesLandExactly(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, userTypes+"CREATE TABLE v (id int PRIMARY KEY); INSERT INTO v SELECT generate_series(0, 8)")
-	want := make([][]string, len(exactValues))
-	for i, tc := range exactValues {
-		f.source(fmt.Sprintf("ALTER TABLE v ADD c%d %s", i, tc.source))
-		for id, value := range tc.values {
-			literal, lands, differs := strings.Cut(value, " => ")
-			if !differs {
-				lands = literal
+	onWarehousesThat(t, haveExactTypes, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, userTypes+"CREATE TABLE v (id int PRIMARY KEY); INSERT INTO v SELECT generate_series(0, 8)")
+		want := make([][]string, len(exactValues))
+		for i, tc := range exactValues {
+			f.source(fmt.Sprintf("ALTER TABLE v ADD c%d %s", i, tc.source))
+			for id, value := range tc.values {
+				literal, lands, differs := strings.Cut(value, " => ")
+				if !differs {
+					lands = literal
+				}
+				f.source(fmt.Sprintf("UPDATE v SET c%d = %s WHERE id = %d", i, quoted(literal), id))
+				want[i] = append(want[i], lands)
 			}
-			f.source(fmt.Sprintf("UPDATE v SET c%d = %s WHERE id = %d", i, quoted(literal), id))
-			want[i] = append(want[i], lands)
+			want[i] = append(want[i], null)
 		}
-		want[i] = append(want[i], null)
-	}
 
-	f.sync("RowHash +9 ~0 -0 key=id Promoted")
-	f.oddSettings()
-	f.sync(noChange)
-	f.source("UPDATE v SET id = id + 100")
-	f.sync("RowHash +9 ~0 -9 key=id") // Now each value has also been through a merge.
+		f.sync("RowHash +9 ~0 -0 key=id Promoted")
+		f.oddSettings()
+		f.sync(noChange)
+		f.source("UPDATE v SET id = id + 100")
+		f.sync("RowHash +9 ~0 -9 key=id") // Now each value has also been through a merge.
 
-	types := f.query("SELECT column_type FROM (DESCRIBE v) OFFSET 1")
-	for i, tc := range exactValues {
-		require.Equal(t, tc.lands, types[i], tc.source)
-		require.Equal(t, want[i], f.query(fmt.Sprintf("SELECT c%d FROM v ORDER BY id LIMIT %d", i, len(want[i]))), tc.source)
-	}
+		types := f.query("SELECT column_type FROM (DESCRIBE v) OFFSET 1")
+		for i, tc := range exactValues {
+			require.Equal(t, tc.lands, types[i], tc.source)
+			require.Equal(t, want[i], f.query(fmt.Sprintf("SELECT c%d FROM v ORDER BY id LIMIT %d", i, len(want[i]))), tc.source)
+		}
+	})
 }
 
 // The catalog, not a list, says what is built in, so a newer server's types are covered too.
 func TestEveryBuiltInTypeLands(t *testing.T) {
-	t.Parallel()
-	samples := []string{
-		"1", "t", "2031-01-01", "10:00", "{}", "empty", "(1,1)", "((0,0),(1,1),(2,0))", "((0,0),(1,1))", "{1,2,3}", "<(0,0),1>",
-		"192.0.2.0/24", "02:00:5e:00:53:01", "0123abcd-4567-89ef-0a1b-2c3d4e5f6789", "0/1", "1:1:", "postgres=r/postgres",
-	}
-	f := newFixture(t, "CREATE TABLE v (id int PRIMARY KEY); INSERT INTO v VALUES (1)")
-	// The pg_ types that are left out are internal, and take no input.
-	types := f.source(`SELECT format_type(oid, NULL) FROM pg_type
-		WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype IN ('b', 'r', 'm') AND typarray <> 0 AND typname <> 'gtsvector'`)
-	require.Greater(t, len(types), 65)
-	for i, kind := range types {
-		f.source(fmt.Sprintf("ALTER TABLE v ADD c%d %s, ADD a%[1]d %[2]s[]", i, kind))
-		filled := false
-		for _, sample := range samples {
-			update := fmt.Sprintf("UPDATE v SET c%d = %s, a%[1]d = array_fill(%[2]s::%[3]s, '{2}')", i, quoted(sample), kind)
-			if filled = f.conn.Exec(t.Context(), update).Close() == nil; filled {
-				break
-			}
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		samples := []string{
+			"1", "t", "2031-01-01", "10:00", "{}", "empty", "(1,1)", "((0,0),(1,1),(2,0))", "((0,0),(1,1))", "{1,2,3}", "<(0,0),1>",
+			"192.0.2.0/24", "02:00:5e:00:53:01", "0123abcd-4567-89ef-0a1b-2c3d4e5f6789", "0/1", "1:1:", "postgres=r/postgres",
 		}
-		require.True(t, filled, "no sample fits %s", kind)
-	}
+		f := w.newFixture(t, "CREATE TABLE v (id int PRIMARY KEY); INSERT INTO v VALUES (1)")
+		// The pg_ types that are left out are internal, and take no input.
+		types := f.source(`SELECT format_type(oid, NULL) FROM pg_type
+			WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype IN ('b', 'r', 'm') AND typarray <> 0 AND typname <> 'gtsvector'`)
+		require.Greater(t, len(types), 65)
+		for i, kind := range types {
+			f.source(fmt.Sprintf("ALTER TABLE v ADD c%d %s, ADD a%[1]d %[2]s[]", i, kind))
+			filled := false
+			for _, sample := range samples {
+				update := fmt.Sprintf("UPDATE v SET c%d = %s, a%[1]d = array_fill(%[2]s::%[3]s, '{2}')", i, quoted(sample), kind)
+				if filled = f.conn.Exec(t.Context(), update).Close() == nil; filled {
+					break
+				}
+			}
+			require.True(t, filled, "no sample fits %s", kind)
+		}
 
-	f.sync("RowHash +1 ~0 -0 key=id Promoted")
-	require.NotContains(t, f.landed()[0], null)
-	for _, name := range f.query("SELECT column_name FROM (DESCRIBE v) WHERE column_type = 'VARCHAR'") {
-		require.Equal(t, f.source("SELECT "+name+" FROM v"), f.query("SELECT "+name+" FROM v"))
-	}
-	require.Equal(t, strings.Repeat("2|", len(types)-1)+"2", f.query(`SELECT json_array_length(COLUMNS('^[aA]\d')) FROM v`)[0])
-	f.oddSettings()
-	f.sync(noChange)
+		f.sync("RowHash +1 ~0 -0 key=id Promoted")
+		require.NotContains(t, f.landed()[0], null)
+		for _, name := range f.query("SELECT column_name FROM (DESCRIBE v) WHERE column_type = 'VARCHAR'") {
+			require.Equal(t, f.source("SELECT "+name+" FROM v"), f.query("SELECT "+name+" FROM v"))
+		}
+		require.Equal(t, strings.Repeat("2|", len(types)-1)+"2", f.query(`SELECT json_array_length(COLUMNS('^[aA]\d')) FROM v`)[0])
+		f.oddSettings()
+		f.sync(noChange)
+	})
 }
 
 func TestSubstitutesAreCounted(t *testing.T) {
-	for name, tc := range map[string]struct {
-		kind    string
-		values  string
-		lands   []string
-		counted string
-	}{
-		"NaN": {"numeric(5,1)", "'NaN', '2'", []string{null, "2.0"}, "1 landed as NULL (NaN or infinity)"},
-		"long fractions": {
-			"numeric", "'0.0000000000000000015', '-0.00000000000000000049', '1.00000000000000000000'",
-			[]string{"0.000000000000000002", "0.000000000000000000", "1.000000000000000000"}, "2 rounded",
-		},
-		"far dates": {
-			"date", "'infinity', '-infinity', '0044-03-15 BC', '10000-01-01', '9999-12-31'",
-			[]string{"9999-12-31", "0001-01-01", "0001-01-01", "9999-12-31", "9999-12-31"}, "4 clamped",
-		},
-		"far timestamps": {
-			"timestamp", "'infinity', '294276-12-31', '-infinity'",
-			[]string{"9999-12-31 23:59:59.999999", "9999-12-31 23:59:59.999999", "0001-01-01 00:00:00"}, "3 clamped",
-		},
-		"far instants": {"timestamptz", "'9999-12-31 23:00-05'", []string{"9999-12-31 23:59:59.999999+00"}, "1 clamped"},
-		"midnight":     {"time", "'24:00'", []string{null}, "1 landed as NULL (a time outside a day)"},
-		"array bounds": {"int[]", "'[0:1]={7,8}', '{9}'", []string{"[7,8]", "[9]"}, "1 landed without its bounds"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t, fmt.Sprintf("CREATE VIEW v AS SELECT id, x::%s AS odd FROM unnest(ARRAY[%s]) WITH ORDINALITY u (x, id)", tc.kind, tc.values))
-			rows := len(tc.lands)
-			result := f.sync(fmt.Sprintf("Full +%d ~0 -0 key=id KeyDiscovered Promoted ValuesSubstituted", rows))
-			warning := messages(result, api.ReasonValuesSubstituted)[0]
-			require.Contains(t, warning, `column "odd": `+tc.counted)
-			require.Contains(t, warning, "columns[].type")
-			require.Equal(t, tc.lands, f.query("SELECT odd FROM v ORDER BY id"))
-			f.sync(noChange)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		for name, tc := range map[string]struct {
+			kind    string
+			values  string
+			lands   []string
+			counted string
+		}{
+			"NaN": {"numeric(5,1)", "'NaN', '2'", []string{null, "2.0"}, "1 landed as NULL (NaN or infinity)"},
+			"long fractions": {
+				"numeric", "'0.0000000000000000015', '-0.00000000000000000049', '1.00000000000000000000'",
+				[]string{"0.000000000000000002", "0.000000000000000000", "1.000000000000000000"}, "2 rounded",
+			},
+			"far dates": {
+				"date", "'infinity', '-infinity', '0044-03-15 BC', '10000-01-01', '9999-12-31'",
+				[]string{"9999-12-31", "0001-01-01", "0001-01-01", "9999-12-31", "9999-12-31"}, "4 clamped",
+			},
+			"far timestamps": {
+				"timestamp", "'infinity', '294276-12-31', '-infinity'",
+				[]string{"9999-12-31 23:59:59.999999", "9999-12-31 23:59:59.999999", "0001-01-01 00:00:00"}, "3 clamped",
+			},
+			"far instants": {"timestamptz", "'9999-12-31 23:00-05'", []string{"9999-12-31 23:59:59.999999+00"}, "1 clamped"},
+			"midnight":     {"time", "'24:00'", []string{null}, "1 landed as NULL (a time outside a day)"},
+			"array bounds": {"int[]", "'[0:1]={7,8}', '{9}'", []string{"[7,8]", "[9]"}, "1 landed without its bounds"},
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				f := w.newFixture(t, fmt.Sprintf("CREATE VIEW v AS SELECT id, x::%s AS odd FROM unnest(ARRAY[%s]) WITH ORDINALITY u (x, id)", tc.kind, tc.values))
+				rows := len(tc.lands)
+				result := f.sync(fmt.Sprintf("Full +%d ~0 -0 key=id KeyDiscovered Promoted ValuesSubstituted", rows))
+				warning := messages(result, api.ReasonValuesSubstituted)[0]
+				require.Contains(t, warning, `column "odd": `+tc.counted)
+				require.Contains(t, warning, "columns[].type")
+				require.Equal(t, tc.lands, f.query("SELECT odd FROM v ORDER BY id"))
+				f.sync(noChange)
 
-			f.entry("strictValues: true") // It has to notice rows that landed before it was set.
-			f.fails(api.ReasonValueRejected, `column "odd"`, "strictValues", "type: text")
+				f.entry("strictValues: true") // It has to notice rows that landed before it was set.
+				f.fails(api.ReasonValueRejected, `column "odd"`, "strictValues", "type: text")
 
-			f.entry("strictValues: true, columns: [{name: odd, type: text}]")
-			f.sync(fmt.Sprintf("Full +%d ~0 -%[1]d key=id SchemaChanged", rows) + f.afterRetype())
-			f.requireEqual()
-			f.sync(noChange)
-		})
-	}
+				f.entry("strictValues: true, columns: [{name: odd, type: text}]")
+				f.sync(fmt.Sprintf("Full +%d ~0 -%[1]d key=id SchemaChanged", rows) + f.afterRetype())
+				f.requireEqual()
+				f.sync(noChange)
+			})
+		}
+	})
 }
 
 func TestTypeOverrides(t *testing.T) {
-	for _, tc := range []struct{ value, override, want string }{
-		{"1e30::numeric", "double", "1e+30"},
-		{"'NaN'::numeric", "double", "nan"},
-		{"0.1::real", "double", "0.10000000149011612"},
-		{"1e30::numeric", "decimal(38, 2)", "1000000000000000000000000000000.00"},
-		{"-2.345::numeric", "DECIMAL(4,2)", "-2.35"},
-		{"1.5e-7::float8", "decimal(9,8)", "0.00000015"},
-		{"7::smallint", "decimal(3,1)", "7.0"},
-		{"2.5::numeric", "bigint", "3"},
-		{"(-9223372036854775808)::numeric", "bigint", "-9223372036854775808"},
-		{"12.5::money", "double", "12.5"},
-		{"12.5::money", "text", "$12.50"},
-		{"timestamptz '2031-01-01 00:00+02'", "text", "2030-12-31 22:00:00+00"},
-		{`'\x00ff'::bytea`, "text", `\x00ff`},
-	} {
-		t.Run(tc.value+" as "+tc.override, func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t, "CREATE VIEW v AS SELECT "+tc.value+" AS x")
-			f.oddSettings()
-			f.entry(fmt.Sprintf("mode: Full, strictValues: true, columns: [{name: x, type: %q}]", tc.override))
-			f.sync("Full +1 ~0 -0")
-			require.Equal(t, []string{tc.want}, f.landed())
-		})
-	}
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		for _, tc := range []struct{ value, override, want string }{
+			{"1e30::numeric", "double", "1e+30"},
+			{"'NaN'::numeric", "double", "nan"},
+			{"0.1::real", "double", "0.10000000149011612"},
+			{"1e30::numeric", "decimal(38, 2)", "1000000000000000000000000000000.00"},
+			{"-2.345::numeric", "DECIMAL(4,2)", "-2.35"},
+			{"1.5e-7::float8", "decimal(9,8)", "0.00000015"},
+			{"7::smallint", "decimal(3,1)", "7.0"},
+			{"2.5::numeric", "bigint", "3"},
+			{"(-9223372036854775808)::numeric", "bigint", "-9223372036854775808"},
+			{"12.5::money", "double", "12.5"},
+			{"12.5::money", "text", "$12.50"},
+			{"timestamptz '2031-01-01 00:00+02'", "text", "2030-12-31 22:00:00+00"},
+			{`'\x00ff'::bytea`, "text", `\x00ff`},
+		} {
+			t.Run(tc.value+" as "+tc.override, func(t *testing.T) {
+				t.Parallel()
+				f := w.newFixture(t, "CREATE VIEW v AS SELECT "+tc.value+" AS x")
+				f.oddSettings()
+				f.entry(fmt.Sprintf("mode: Full, strictValues: true, columns: [{name: x, type: %q}]", tc.override))
+				f.sync("Full +1 ~0 -0")
+				require.Equal(t, []string{tc.want}, f.landed())
+			})
+		}
+	})
 }
 
 func TestValuesThatCannotLand(t *testing.T) {
-	for name, tc := range map[string]struct{ kind, good, bad, entry string }{
-		"too many whole digits":    {"numeric", "1", "1e20", ""},
-		"too many after rounding":  {"numeric", "1", "99.96", `columns: [{name: x, type: "decimal(3,1)"}]`},
-		"beyond bigint":            {"numeric", "1", "9223372036854775808", "columns: [{name: x, type: bigint}]"},
-		"beyond double":            {"numeric", "1", "1e400", "columns: [{name: x, type: double}]"},
-		"half of a surrogate pair": {"json", "1", `"\ud800"`, ""},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := newFixture(t, fmt.Sprintf("CREATE TABLE v (id int PRIMARY KEY, x %s); INSERT INTO v VALUES (1, '%s')", tc.kind, tc.good))
-			f.entry(tc.entry)
-			f.sync("RowHash +1 ~0 -0 key=id Promoted")
-			before := f.landed()
-			f.source("INSERT INTO v VALUES (2, '" + tc.bad + "')")
-			require.NotContains(t, f.fails(api.ReasonValueRejected, `column "x"`, "columns[].type").Message, tc.bad)
-			f.expect(api.ActionFull, "Failed ValueRejected")
-			require.Equal(t, before, f.landed())
-		})
-	}
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		for name, tc := range map[string]struct{ bad, entry string }{
+			"too many whole digits":   {"1e20", ""},
+			"too many after rounding": {"99.96", `columns: [{name: x, type: "decimal(3,1)"}]`},
+			"beyond bigint":           {"9223372036854775808", "columns: [{name: x, type: bigint}]"},
+			"beyond double":           {"1e400", "columns: [{name: x, type: double}]"},
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				w.requireRejected(t, "numeric", tc.bad, tc.entry)
+			})
+		}
+	})
+}
+
+func TestDuckDBRefusesHalfOfASurrogatePair(t *testing.T) {
+	t.Parallel()
+	duckDB.requireRejected(t, "json", `"\ud800"`, "")
+}
+
+// requireRejected checks that a value fails both a merge and a Full load, in a column that takes 1.
+func (w *warehouse) requireRejected(t *testing.T, kind, bad, entry string) {
+	t.Helper()
+	f := w.newFixture(t, "CREATE TABLE v (id int PRIMARY KEY, x "+kind+"); INSERT INTO v VALUES (1, '1')")
+	f.entry(entry)
+	f.sync("RowHash +1 ~0 -0 key=id Promoted")
+	before := f.landed()
+	f.source("INSERT INTO v VALUES (2, '" + bad + "')")
+	require.NotContains(t, f.fails(api.ReasonValueRejected, `column "x"`, "columns[].type").Message, bad)
+	f.expect(api.ActionFull, "Failed ValueRejected")
+	require.Equal(t, before, f.landed())
 }
 
 func TestTextCannotBeOverriddenToANumber(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, smallView)
+	f := duckDB.newFixture(t, smallView)
 	f.entry("columns: [{name: colour, type: bigint}]")
 	f.fails(api.ReasonInvalidSpec, `column "colour" is of type text`)
 }
 
 func TestServerEncodings(t *testing.T) {
 	t.Parallel()
-	latin := fixtureOn(t, postgres.NewDatabase(t, "TEMPLATE template0 ENCODING LATIN1"), `CREATE VIEW v AS SELECT E'caf\xe9' AS id`)
+	latin := duckDB.fixtureOn(t, postgres.NewDatabase(t, "TEMPLATE template0 ENCODING LATIN1"), `CREATE VIEW v AS SELECT E'caf\xe9' AS id`)
 	latin.sync("Full +1 ~0 -0 key=id KeyDiscovered Promoted")
 	require.Equal(t, []string{"café"}, latin.landed())
 
-	unchecked := fixtureOn(t, postgres.NewDatabase(t, "TEMPLATE template0 ENCODING SQL_ASCII"), `CREATE VIEW v AS SELECT 1 AS id, E'caf\xe9' AS place`)
+	unchecked := duckDB.fixtureOn(t, postgres.NewDatabase(t, "TEMPLATE template0 ENCODING SQL_ASCII"), `CREATE VIEW v AS SELECT 1 AS id, E'caf\xe9' AS place`)
 	unchecked.fails(api.ReasonValueRejected, `column "place"`, "UTF-8")
 }
 
 // A view's own arithmetic has to come out as its users see it.
 func TestViewIsEvaluatedInTheServersTimeZone(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, `CREATE VIEW v AS SELECT (timestamptz '2031-01-01 23:00Z')::date AS day`)
+	f := duckDB.newFixture(t, `CREATE VIEW v AS SELECT (timestamptz '2031-01-01 23:00Z')::date AS day`)
 	f.oddSettings()
 	f.sync("Full +1 ~0 -0 key=day KeyDiscovered Promoted")
 	require.Equal(t, []string{"2031-01-02"}, f.landed())
 }
 
 func TestRemovedOverrideNoLongerExcusesRounding(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, "CREATE VIEW v AS SELECT 1 AS id, 1 / 3.0 AS third")
-	f.entry(`strictValues: true, columns: [{name: third, type: "decimal(38,18)"}]`)
-	f.sync("Full +1 ~0 -0 key=id KeyDiscovered Promoted")
-	f.entry("strictValues: true")
-	f.fails(api.ReasonValueRejected, `column "third"`)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, "CREATE VIEW v AS SELECT 1 AS id, 1 / 3.0 AS third")
+		f.entry(`strictValues: true, columns: [{name: third, type: "decimal(38,18)"}]`)
+		f.sync("Full +1 ~0 -0 key=id KeyDiscovered Promoted")
+		f.entry("strictValues: true")
+		f.fails(api.ReasonValueRejected, `column "third"`)
+	})
 }

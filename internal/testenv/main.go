@@ -31,13 +31,3 @@ func Main(m *testing.M, setUp func(context.Context, *Sandbox, *Postgres) error) 
 	}
 	os.Exit(code)
 }
-
-// NewDatabase creates an empty database for one test, and returns its name.
-func (p *Postgres) NewDatabase(t testing.TB, options string) string {
-	t.Helper()
-	name := NewName()
-	if err := p.Exec(t.Context(), "postgres", "CREATE DATABASE "+name+" "+options); err != nil {
-		t.Fatal(err)
-	}
-	return name
-}

@@ -25,6 +25,8 @@ type Postgres struct {
 	Port     int
 	Password string
 	Certificates
+
+	spareDatabases chan string
 }
 
 // StartPostgres starts a new server, which ends with the sandbox.
@@ -36,7 +38,7 @@ func StartPostgres(ctx context.Context, sandbox *Sandbox) (*Postgres, error) {
 	if program, err = filepath.EvalSymlinks(program); err != nil { // Its other programs are beside the real one.
 		return nil, err
 	}
-	server := &Postgres{Bin: filepath.Dir(program), Password: rand.Text()}
+	server := &Postgres{Bin: filepath.Dir(program), Password: rand.Text(), spareDatabases: make(chan string, 64)}
 	if server.Port, err = FreePort(ctx); err != nil {
 		return nil, err
 	}
