@@ -80,23 +80,28 @@ func TestViewInTheWarehouseIsNeverReplaced(t *testing.T) {
 func TestTargetChangedByHand(t *testing.T) {
 	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
 		const reloaded = "Full +3 ~0 -3 key=id TargetReloaded"
-		for name, tc := range map[string]struct{ edit, want string }{
+		type edit struct{ sql, want string }
+		edits := map[string]edit{
 			"row deleted":              {"DELETE FROM wh.v WHERE id = 2", "RowHash +1 ~0 -0 key=id"},
 			"row copied":               {"INSERT INTO wh.v SELECT * FROM wh.v WHERE id = 2", "Full +3 ~0 -4 key=id TargetReloaded"},
 			"row added with no hash":   {"INSERT INTO wh.v (id) VALUES (9)", "Full +3 ~0 -4 key=id TargetReloaded"},
 			"row added with some hash": {"INSERT INTO wh.v (id, _vs_hash) VALUES (2, " + w.someHash + ")", "RowHash +0 ~0 -1 key=id"},
 			"table dropped":            {"DROP TABLE IF EXISTS <wh.v>", "Full +3 ~0 -0 key=id TargetReloaded"},
-			"column dropped":           {`ALTER TABLE <wh.v> DROP COLUMN "colour"`, reloaded},
-			"column retyped":           {`ALTER TABLE <wh.v> ALTER COLUMN "size" SET DATA TYPE ` + w.widestNumber, reloaded},
-		} {
+			"column dropped":           {`ALTER TABLE <wh.v> DROP COLUMN "size"`, reloaded},
+			"column replaced":          {`ALTER TABLE <wh.v> DROP COLUMN "size";ALTER TABLE <wh.v> ADD COLUMN "size" DATE`, reloaded + w.afterRetype()},
+		}
+		if w.foreignNumber != "" {
+			edits["column retyped"] = edit{"ALTER TABLE <wh.v> ALTER size TYPE " + w.foreignNumber, reloaded}
+		}
+		for name, tc := range edits {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
 				f := w.newFixture(t, smallView)
 				f.sync(firstSync)
-				if strings.Contains(tc.edit, "<") {
-					f.administer(tc.edit)
+				if strings.Contains(tc.sql, "<") {
+					f.administer(strings.Split(tc.sql, ";")...)
 				} else {
-					f.tamper(tc.edit)
+					f.tamper(tc.sql)
 				}
 				f.sync(tc.want)
 				f.requireEqual()

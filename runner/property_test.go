@@ -18,7 +18,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "first seed of the property test")
-	seeds     = flag.Uint64("seeds", 4, "how many seeds the property tests try; half as many on MySQL and MariaDB, and for models")
+	seeds     = flag.Uint64("seeds", 2, "how many seeds the property tests try; half as many on MySQL and MariaDB, and for models")
 )
 
 // TestAnyHistory plays random histories. After every run the target has to equal the
@@ -58,9 +58,19 @@ var (
 	}
 )
 
+// historyPaths all have to be taken. A test that only ever loaded Full would pass too.
+var historyPaths = []string{"RowHash with writes", "[PreCheck]", "[PostCheck]", "Promoted", "TargetReloaded", "Full in ranges", "RowHash in ranges",
+	"added", "kept", "dropped", "widened", "retyped", "SchemaRefused"}
+
+// spareSeeds may follow those that were asked for, while a path has yet to be taken.
+const spareSeeds = 4
+
 func playHistories(t *testing.T, newFixture fixtureMaker, dialect historySQL, count uint64) {
 	seen := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+	untaken := func() []string {
+		return slices.DeleteFunc(slices.Clone(historyPaths), func(path string) bool { return seen[path] > 0 })
+	}
+	for seed := *firstSeed; seed < *firstSeed+count || seed < *firstSeed+count+spareSeeds && len(untaken()) > 0 && !t.Failed(); seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := &history{Rand: rand.New(rand.NewPCG(seed, 0)), sql: dialect, seen: seen, nextID: 12, published: map[int64][]row{}, fixture: newFixture(t, `
 				CREATE TABLE t (id int, part int, note varchar(10), amount numeric(6,2));
@@ -82,12 +92,8 @@ func playHistories(t *testing.T, newFixture fixtureMaker, dialect historySQL, co
 			}
 		})
 	}
-	// A test that only ever loaded Full would pass too.
 	t.Log(seen)
-	for _, path := range []string{"RowHash with writes", "[PreCheck]", "[PostCheck]", "Promoted", "TargetReloaded", "Full in ranges", "RowHash in ranges",
-		"added", "kept", "dropped", "widened", "retyped", "SchemaRefused"} {
-		require.Positive(t, seen[path], "no run took the path %q", path)
-	}
+	require.Empty(t, untaken(), "no run took these paths")
 }
 
 type history struct {

@@ -20,7 +20,6 @@ var (
 	soakSeeds  = flag.Uint64("soak-seeds", 1, "how many seeds TestSoak tries on each warehouse, from -seed on")
 	soakTime   = flag.Duration("soak-time", 0, "have TestSoak start further seeds for this long")
 	soakRounds = flag.Int("soak-rounds", 4, "how many faults each seed of TestSoak plays")
-	everyPair  = flag.Bool("every-pair", false, "kill one of two runs at every pair of steps")
 )
 
 const soakSource = `
@@ -33,18 +32,18 @@ const soakSource = `
 	CREATE TRIGGER stamp BEFORE INSERT OR UPDATE ON tb FOR EACH ROW EXECUTE FUNCTION stamp();
 	CREATE VIEW a AS TABLE ta; CREATE VIEW b AS TABLE tb`
 
-const syncedColumns = "id, grp, amount, at, gone::text, moved"
+const syncedColumns = `id, grp, amount, "at", gone::text, moved`
 
 // soakTables have the columns that each table keeps through every change of shape, and its rows in the source's SQL.
 var soakTables = map[string]struct{ columns, inSource string }{
 	"a":       {syncedColumns, "SELECT " + syncedColumns + " FROM a"},
 	"b":       {syncedColumns, "SELECT " + syncedColumns + " FROM b"},
-	"totals":  {`grp, "rows", dated, total, least, most`, "SELECT grp, count(*), count(at), sum(amount), min(amount), max(at) FROM a WHERE amount <> 3 GROUP BY grp"},
+	"totals":  {`grp, "rows", dated, total, "least", most`, "SELECT grp, count(*), count(at), sum(amount), min(amount), max(at) FROM a WHERE amount <> 3 GROUP BY grp"},
 	"hidden":  {`g, "rows"`, fromScratch["hidden"]},
 	"large":   {"id, grp", fromScratch["large"]},
 	"keyless": {"grp, gone", fromScratch["keyless"]},
-	"latest":  {"id, grp, amount, at, gone, origin", fromScratch["latest"]},
-	"chained": {"grp, origin, least", fromScratch["chained"]},
+	"latest":  {`id, grp, amount, "at", gone, origin`, fromScratch["latest"]},
+	"chained": {`grp, origin, "least"`, fromScratch["chained"]},
 }
 
 // contents are the sorted rows of each table.

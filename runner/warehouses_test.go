@@ -12,11 +12,11 @@ var warehouses = []*warehouse{duckDB, snowflake}
 
 var (
 	duckDB = &warehouse{
-		name: "DuckDB", create: newDuckDBStore, someHash: "uuid()", widestNumber: "HUGEINT",
+		name: "DuckDB", create: newDuckDBStore, someHash: "uuid()", foreignNumber: "HUGEINT",
 		transactionalDDL: true, exactTypes: true,
 	}
 	snowflake = &warehouse{
-		name: "Snowflake", create: newSnowflakeStore, cutConnection: cutSnowflake, someHash: "'0123456789abcdef'", widestNumber: "NUMBER(38,0)",
+		name: "Snowflake", create: newSnowflakeStore, cutConnection: cutSnowflake, someHash: "'0123456789abcdef'",
 		concurrentRuns: true, upperCaseNames: true,
 	}
 )
@@ -30,8 +30,8 @@ type warehouse struct {
 	cutConnection func(f *fixture, random *rand.Rand) (mend func() (wasCut bool))
 	// someHash is SQL for a value of _vs_hash that no row has.
 	someHash string
-	// widestNumber is a type that holds any whole number.
-	widestNumber string
+	// foreignNumber is a type for whole numbers that nothing lands as, if there is one.
+	foreignNumber string
 
 	// transactionalDDL says that a change of shape commits with its rows.
 	transactionalDDL bool
