@@ -14,7 +14,7 @@ RELEASE := -ldflags '-s -w -X github.com/viewsync/viewsync/internal/version.rele
 # The linter's cache holds absolute paths, and so misleads any other checkout that shares it.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
-.PHONY: help build image chart dist e2e demo test test-snowflake test-sqlserver test-oracle lint generate bench bench-tick bench-manager
+.PHONY: help build image chart dist e2e demo test soak test-snowflake test-sqlserver test-oracle lint generate bench bench-tick bench-manager
 
 help: ## List the targets.
 	@sed -n 's/^\([a-z -]*\):.*## /make \1\t/p' Makefile | expand -t 33
@@ -54,7 +54,12 @@ demo: ## Play the story on a real API server and PostgreSQL. KEEP=1 leaves them 
 
 test: ## Run every test that needs no root. They start their own servers.
 	@for tool in postgres mariadbd mysqld etcd kube-apiserver kubectl sqlfluff helm promtool; do hack/tools.sh $$tool >/dev/null; done
-	go test -count=1 -parallel 6 -timeout 25m ./...
+	go test -count=1 -p 3 -parallel 6 -timeout 25m ./runner ./test/operator ./... # The two long ones start first.
+
+soak: ## Play long random runs under faults, on every warehouse. TIME=1h or SEEDS=50 says how long, and SEED where to start.
+	go test -count=1 -parallel 6 -timeout 0 ./runner -run 'TestAnyHistory|TestIncrementalModels' -seed $(or $(SEED),1) -seeds $(or $(SEEDS),10)
+	go test -count=1 -timeout 0 ./runner -v -parallel 3 -run TestSoak -seed $(or $(SEED),1) -soak-rounds 20 \
+		$(if $(TIME),-soak-time $(TIME),-soak-seeds $(or $(SEEDS),10))
 
 test-snowflake: ## Run the warehouse contract on a real account. docs/snowflake.md lists its variables.
 	go test -count=1 -tags snowflake -timeout 25m -run TestRealAccount ./runner/internal/warehouse/snowflake
