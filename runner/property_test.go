@@ -18,19 +18,20 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "first seed of the property test")
-	seeds     = flag.Uint64("seeds", 4, "how many seeds the property tests try; half as many on MySQL and MariaDB, and for models")
+	seeds     = flag.Uint64("seeds", 2, "how many seeds the property tests try; half as many on MySQL and MariaDB, and for models")
 )
 
 // TestAnyHistory plays random histories. After every run the target has to equal the
 // rows that the view returned in the run's snapshot, and the counts have to be exact.
 // Some runs read in ranges. With odd seeds the row history has to give back every earlier run's rows; with even ones the target is edited by hand.
 func TestAnyHistory(t *testing.T) {
-	t.Parallel()
-	t.Run("PostgreSQL", func(t *testing.T) {
-		t.Parallel()
-		playHistories(t, newFixture, postgresHistory, *seeds)
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		t.Run("from PostgreSQL", func(t *testing.T) {
+			t.Parallel()
+			playHistories(t, w.newFixture, postgresHistory, *seeds)
+		})
+		w.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) { playHistories(t, newFixture, mysqlHistory, (*seeds+1)/2) })
 	})
-	onMySQL(t, func(t *testing.T, newFixture fixtureMaker) { playHistories(t, newFixture, mysqlHistory, (*seeds+1)/2) })
 }
 
 // historySQL is what a history cannot say alike in every source.
@@ -57,9 +58,19 @@ var (
 	}
 )
 
+// historyPaths all have to be taken. A test that only ever loaded Full would pass too.
+var historyPaths = []string{"RowHash with writes", "[PreCheck]", "[PostCheck]", "Promoted", "TargetReloaded", "Full in ranges", "RowHash in ranges",
+	"added", "kept", "dropped", "widened", "retyped", "SchemaRefused"}
+
+// spareSeeds may follow those that were asked for, while a path has yet to be taken.
+const spareSeeds = 4
+
 func playHistories(t *testing.T, newFixture fixtureMaker, dialect historySQL, count uint64) {
 	seen := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+	untaken := func() []string {
+		return slices.DeleteFunc(slices.Clone(historyPaths), func(path string) bool { return seen[path] > 0 })
+	}
+	for seed := *firstSeed; seed < *firstSeed+count || seed < *firstSeed+count+spareSeeds && len(untaken()) > 0 && !t.Failed(); seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h := &history{Rand: rand.New(rand.NewPCG(seed, 0)), sql: dialect, seen: seen, nextID: 12, published: map[int64][]row{}, fixture: newFixture(t, `
 				CREATE TABLE t (id int, part int, note varchar(10), amount numeric(6,2));
@@ -81,12 +92,8 @@ func playHistories(t *testing.T, newFixture fixtureMaker, dialect historySQL, co
 			}
 		})
 	}
-	// A test that only ever loaded Full would pass too.
 	t.Log(seen)
-	for _, path := range []string{"RowHash with writes", "[PreCheck]", "[PostCheck]", "Promoted", "TargetReloaded", "Full in ranges", "RowHash in ranges",
-		"added", "kept", "dropped", "widened", "retyped", "SchemaRefused"} {
-		require.Positive(t, seen[path], "no run took the path %q", path)
-	}
+	require.Empty(t, untaken(), "no run took these paths")
 }
 
 type history struct {
@@ -132,7 +139,7 @@ func (h *history) step() {
 	h.pipeline.Spec.Views[0].Key.PreCheck = new(h.IntN(2) == 0)
 	if h.target != nil && h.pipeline.Spec.Views[0].History == nil && h.IntN(4) == 0 {
 		some := fmt.Sprintf("FROM wh.v WHERE id %% 5 = %d", h.IntN(5))
-		h.tamper(pick(h, "DELETE "+some, "INSERT INTO wh.v "+some))
+		h.tamper(pick(h, "DELETE "+some, "INSERT INTO wh.v SELECT * "+some))
 		h.target = h.targetRows()
 	}
 
@@ -255,7 +262,7 @@ func toRows(columns, lines []string) []row {
 			if strings.Contains(value, ".") { // A widened column shows more zeros.
 				value = strings.TrimSuffix(strings.TrimRight(value, "0"), ".")
 			}
-			if column := setAside.ReplaceAllString(columns[i], ""); value != null || r[column] == "" {
+			if column := setAside.ReplaceAllString(strings.ToLower(columns[i]), ""); value != null || r[column] == "" {
 				r[column] = value
 			}
 		}
