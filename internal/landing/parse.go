@@ -10,7 +10,7 @@ import (
 var synonyms = map[Kind]string{
 	Boolean: "boolean,bool", SmallInt: "smallint,tinyint,utinyint", Integer: "integer,int,usmallint", BigInt: "bigint,uinteger",
 	Real: "real,float", Double: "double,double precision", Decimal: "decimal,numeric,number,hugeint,ubigint",
-	Text: "text,varchar,string,char", JSON: "json,variant,object,array", Binary: "binary,blob", Date: "date", Time: "time",
+	Text: "text,varchar,string,char", JSON: "json,jsonb,variant,object,array", Binary: "binary,blob", Date: "date", Time: "time",
 	Timestamp: "timestamp,timestamp_ntz,datetime,timestamp_s,timestamp_ms,timestamp_ns",
 	Instant:   "timestamptz,timestamp_ltz,timestamp_tz,timestamp with time zone",
 }

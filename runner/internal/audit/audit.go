@@ -23,6 +23,8 @@ type Target interface {
 	// Table and Column return names as SQL.
 	Table() string
 	Column(column schema.Column) string
+	// Aggregate returns the SUM, the MIN or the MAX of a column of the table, as T.
+	Aggregate(function string, column schema.Column) string
 	// Value runs a query for one value. If the query is at fault, the error is a sqltext.Refused.
 	Value(ctx context.Context, query string) (Figure, error)
 }

@@ -64,7 +64,7 @@ func (c *check) fault(source *Figure, landed Figure) string {
 	return fmt.Sprintf("%s is expected, and the %s gives %s%s", expected, side, landed, beyond)
 }
 
-// measure takes the target's figure. The SQL is the same in every warehouse.
+// measure takes the target's figure.
 func (c *check) measure(ctx context.Context, target Target) (Figure, error) {
 	each := func(pattern, separator string) string {
 		parts := make([]string, len(c.columns))
@@ -74,7 +74,7 @@ func (c *check) measure(ctx context.Context, target Target) (Figure, error) {
 		return strings.Join(parts, separator)
 	}
 	from := " FROM " + target.Table() + " T"
-	aggregate := func(function string) (Figure, error) { return target.Value(ctx, "SELECT "+each(function, "")+from) }
+	aggregate := func(expression string) (Figure, error) { return target.Value(ctx, "SELECT "+expression+from) }
 	switch c.Kind {
 	case rule.SQL:
 		return target.Value(ctx, c.TargetSQL)
@@ -86,15 +86,17 @@ func (c *check) measure(ctx context.Context, target Target) (Figure, error) {
 		return target.Value(ctx, fmt.Sprintf("SELECT COALESCE(SUM(N - 1), 0) FROM (SELECT COUNT(*) AS N%s WHERE %s GROUP BY %s) G",
 			from, each("%s IS NOT NULL", " AND "), each("%s", ", ")))
 	case rule.CountDistinct:
-		return aggregate("COUNT(DISTINCT %s)")
+		return aggregate(each("COUNT(DISTINCT %s)", ""))
 	case rule.Avg: // Each warehouse rounds its own AVG in its own way.
-		sum, err := aggregate("SUM(%s)")
+		sum, err := aggregate(target.Aggregate("SUM", c.columns[0]))
 		if err != nil {
 			return Figure{}, err
 		}
-		count, err := aggregate("COUNT(%s)")
+		count, err := aggregate(each("COUNT(%s)", ""))
 		return mean(sum, count, c.columns[0].Type), err
+	case rule.Count:
+		return aggregate(each("COUNT(%s)", ""))
 	default:
-		return aggregate(strings.ToUpper(string(c.Kind)) + "(%s)")
+		return aggregate(target.Aggregate(strings.ToUpper(string(c.Kind)), c.columns[0]))
 	}
 }

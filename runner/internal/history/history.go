@@ -106,7 +106,7 @@ func (t Tables) record(change *Change, from, filter string) string {
 		reason = deleted
 	case change.Key != nil:
 		reason = t.own("CASE WHEN C.<hash> IS NULL THEN ") + deleted + " ELSE " + reason + " END"
-		from += " LEFT JOIN " + t.Candidate + " C ON " + d.Each(change.Key, "T.%s = C.%[1]s", " AND ")
+		from += " LEFT JOIN " + t.Candidate + " C ON " + d.EqualKeys("T", "C", change.Key)
 	}
 	copied := slices.Concat(change.Copied, OwnColumns[:2])
 	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s, %d, %s, %s FROM %s%s", t.History, d.Each(slices.Concat(change.Copied, OwnColumns), "%s", ", "),

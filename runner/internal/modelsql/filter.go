@@ -43,7 +43,7 @@ func (m *Model) where(filters []api.Filter) error {
 
 var (
 	number = regexp.MustCompile(`^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?$`)
-	// times have, for each kind, a type that both warehouses know by one name, and how its values are written.
+	// times have, for each kind, the name of its type in DuckDB and Snowflake, and how its values are written.
 	times = map[landing.Kind]struct{ name, layout string }{
 		landing.Date:      {"DATE", time.DateOnly},
 		landing.Time:      {"TIME", "15:04:05.999999"},
@@ -70,6 +70,8 @@ func (m *Model) literal(column schema.Column, given api.Literal) (string, error)
 			return "", errors.New("write true or false")
 		}
 		return strings.ToUpper(strconv.FormatBool(truth)), nil
+	case column.Type.IsFloat() && number.MatchString(trimmed) && m.dialect.CastsLiterals:
+		return m.cast(trimmed, column.Type), nil
 	case column.Type.IsNumber() && number.MatchString(trimmed):
 		return trimmed, nil
 	case column.Type.IsNumber():
@@ -81,8 +83,16 @@ func (m *Model) literal(column schema.Column, given api.Literal) (string, error)
 	}
 	for _, layout := range typedLayouts[kind] {
 		if at, err := time.Parse(layout, strings.Replace(trimmed, "T", " ", 1)); err == nil {
-			return fmt.Sprintf("CAST('%s' AS %s)", at.Format(times[kind].layout), times[kind].name), nil
+			return m.timeLiteral(at, column.Type), nil
 		}
 	}
 	return "", fmt.Errorf("write it like %s", time.Date(2030, 12, 31, 23, 59, 0, 0, time.UTC).Format(times[kind].layout))
+}
+
+func (m *Model) timeLiteral(at time.Time, kind landing.Type) string {
+	text := "'" + at.Format(times[kind.Kind].layout) + "'"
+	if m.dialect.CastsLiterals {
+		return m.cast(text, kind)
+	}
+	return "CAST(" + text + " AS " + times[kind.Kind].name + ")"
 }

@@ -71,6 +71,9 @@ func Compile(definition api.Definition, inputs []Input, dialect *warehouse.Diale
 		if taken[folded] || schema.IsOwn(folded) {
 			return nil, fmt.Errorf("the name %q is that of another column, or starts as viewsync's own do: choose another", column.Name)
 		}
+		if dialect.TooLong(column.Name) {
+			return nil, fmt.Errorf("the name %q has %d bytes, and %s takes %d: choose a shorter one", column.Name, len(column.Name), dialect.Product, dialect.MaxNameBytes)
+		}
 		taken[folded] = true
 	}
 	return m, nil
@@ -141,6 +144,11 @@ func (m *Model) cast(value string, to landing.Type) string {
 	return "CAST(" + value + " AS " + m.dialect.Type(to) + ")"
 }
 
+// asText returns a value as text of any length, which compares by its bytes.
+func (m *Model) asText(value string) string {
+	return m.cast(value, landing.Type{Kind: landing.Text}) + m.dialect.ByteOrder
+}
+
 func (m *Model) own(name string) string { return names.Quote(m.stored(name)) }
 
 func list[T any](items []T, separator string, part func(T) string) string {
@@ -176,6 +184,9 @@ func (m *Model) stack(parts []part) string {
 			// A history may have a wider type than its table, in which a value compares otherwise.
 			if p.from != m.inputs[p.input].From && (column.Type.IsNumber() || column.Type.Kind == landing.Date) {
 				value = m.cast(value, column.Type)
+			}
+			if column.Type.Kind == landing.Text && m.dialect.ByteOrder != "" { // A reference may have any collation.
+				value = m.asText(value)
 			}
 			fmt.Fprintf(&selected, "%s AS %s, ", value, names.Quote(column.Name))
 		}

@@ -107,7 +107,7 @@ func (n *Increment) Measure(table string) string {
 	for i, input := range n.inputs {
 		selected, union := "SELECT 1 AS N", " UNION ALL "
 		if input.Key != nil {
-			selected, union = "SELECT DISTINCT "+list(input.Key, ", ", func(name string) string { return "U." + names.Quote(name) }), " UNION "
+			selected, union = "SELECT DISTINCT "+n.keyOf(input), " UNION "
 		}
 		if parts := n.changed(i); parts != nil {
 			counts = append(counts, "(SELECT COUNT(*) FROM ("+list(parts, union, func(p part) string { return selected + " FROM " + p.from + " U WHERE " + p.condition })+") C)")
@@ -116,12 +116,18 @@ func (n *Increment) Measure(table string) string {
 	return fmt.Sprintf("SELECT %s AS CHANGED, (SELECT COUNT(*) FROM %s), (SELECT COUNT(*) FROM %s T%s)", strings.Join(counts, " + "), n.touched(), table, n.Leaving())
 }
 
+// keyOf lists an upstream's key, as U.
+func (m *Model) keyOf(input Input) string {
+	types := input.Columns.Shape()
+	return list(input.Key, ", ", func(name string) string { return m.dialect.Comparable("U."+names.Quote(name), types[name]) })
+}
+
 // Stamped returns a query's rows with the generation and the time that a model's table has beside them.
 func (m *Model) Stamped(query string, generation int64, at time.Time) string {
 	values := list(m.Columns, ", ", func(column schema.Column) string {
 		name := names.Quote(column.Name)
 		if column.Type.Kind == landing.Text { // Or a table that is made of these rows would take no longer text than they have.
-			return "CAST(R." + name + " AS VARCHAR) AS " + name
+			return m.asText("R."+name) + " AS " + name
 		}
 		return "R." + name
 	})

@@ -115,20 +115,21 @@ func (m *Model) aggregate(a aggregate) (expression string, kind landing.Type, er
 	}
 	column, err := m.use(a.function, a.of, &m.Use.Projection)
 	values := stacked(column)
+	sum := m.dialect.Aggregate("SUM", values, column.Type)
 	switch {
 	case err != nil:
 		return "", kind, err
 	case a.function == "count":
 		return m.cast("COUNT("+values+")", whole), whole, nil
 	case a.function == "min" || a.function == "max":
-		return strings.ToUpper(a.function) + "(" + values + ")", column.Type, refuseJSON(a.function, column)
+		return m.dialect.Aggregate(strings.ToUpper(a.function), values, column.Type), column.Type, refuseJSON(a.function, column)
 	case !column.Type.IsNumber():
 		return "", kind, fmt.Errorf("%s names %q, which is %s: name a column of numbers", a.function, column.Name, column.Type)
 	case a.function == "avg":
-		return m.cast("SUM("+values+")", double) + " / NULLIF(COUNT(" + values + "), 0)", double, nil
+		return m.cast(sum, double) + " / NULLIF(COUNT(" + values + "), 0)", double, nil
 	case column.Type.IsFloat():
-		return m.cast("SUM("+values+")", double), double, nil
+		return m.cast(sum, double), double, nil
 	}
 	kind = landing.DecimalOf(landing.MaxPrecision, column.Type.Scale)
-	return m.cast("SUM("+values+")", kind), kind, nil
+	return m.cast(sum, kind), kind, nil
 }

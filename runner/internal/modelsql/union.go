@@ -78,12 +78,20 @@ func (m *Model) union(union api.Union) error {
 	}
 	m.derive = func(from string) string {
 		if m.required != nil {
-			from = fmt.Sprintf("(SELECT S.* FROM %s QUALIFY ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s) = 1) S",
-				from, list(m.required, ", ", stacked), m.winnerFirst(latest))
+			from = m.winners(from, latest)
 		}
 		return "SELECT " + strings.Join(selected, ", ") + " FROM " + from + alive
 	}
 	return nil
+}
+
+// winners returns one row of each key, as S.
+func (m *Model) winners(from string, latest schema.Columns) string {
+	place := fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s)", list(m.required, ", ", stacked), m.winnerFirst(latest))
+	if m.dialect.LacksQualify {
+		return fmt.Sprintf("(SELECT * FROM (SELECT S.*, %s AS _VS_PLACE FROM %s) S WHERE S._VS_PLACE = 1) S", place, from)
+	}
+	return fmt.Sprintf("(SELECT S.* FROM %s QUALIFY %s = 1) S", from, place)
 }
 
 func (m *Model) origin() string {
@@ -91,14 +99,14 @@ func (m *Model) origin() string {
 	for i, input := range m.inputs {
 		fmt.Fprintf(&cases, " WHEN %d THEN %s", i, m.dialect.Text(input.Name))
 	}
-	return "CAST(CASE S." + rankColumn + cases.String() + " END AS VARCHAR)"
+	return m.asText("CASE S." + rankColumn + cases.String() + " END")
 }
 
 // winnerFirst breaks a tie by the order of the upstreams, and one within an upstream by the other columns. Rows that tie even then are equal.
 func (m *Model) winnerFirst(latest schema.Columns) string {
 	highest := func(column schema.Column) string {
 		if column.Type.Kind == landing.JSON {
-			return "CAST(" + stacked(column) + " AS VARCHAR) DESC NULLS LAST"
+			return m.asText(stacked(column)) + " DESC NULLS LAST"
 		}
 		return stacked(column) + " DESC NULLS LAST"
 	}

@@ -19,9 +19,14 @@ type Credentials struct {
 	CA, ClientCert, ClientKey []byte
 }
 
-// ReadCredentials takes a Secret's values without the line ends and byte order
-// marks that editors and shells add.
+// ReadCredentials reads the Secret of a source.
 func ReadCredentials(ref api.SecretKeyRef, data map[string][]byte) (Credentials, error) {
+	return ReadCredentialsOf("source", ref, data)
+}
+
+// ReadCredentialsOf takes the values of the Secret that a field of a Pipeline names, without
+// the line ends and byte order marks that editors and shells add.
+func ReadCredentialsOf(field string, ref api.SecretKeyRef, data map[string][]byte) (Credentials, error) {
 	line := func(key string) string {
 		return strings.TrimRight(strings.TrimPrefix(string(data[key]), "\uFEFF"), "\r\n")
 	}
@@ -38,8 +43,8 @@ func ReadCredentials(ref api.SecretKeyRef, data map[string][]byte) (Credentials,
 			"Pipeline's namespace, with the connection string under the key %q", ref.Name, ref.Key)
 	case credentials.URL == "":
 		return Credentials{}, fault.New(api.ReasonSecretInvalid, "Secret %q has no value under the key %q (its keys are %s): "+
-			"put the connection string there, or set source.secretRef.key",
-			ref.Name, ref.Key, names.List(slices.Sorted(maps.Keys(data))))
+			"put the connection string there, or set %s.secretRef.key",
+			ref.Name, ref.Key, names.List(slices.Sorted(maps.Keys(data))), field)
 	}
 	return credentials, nil
 }

@@ -42,6 +42,8 @@ type Limits struct {
 	// ParsesJSON says that JSON is stored parsed: a repeated key keeps only its last
 	// value, and a number with an exponent or over 38 digits becomes a double.
 	ParsesJSON bool
+	// RefusesNUL says that text cannot hold the character U+0000.
+	RefusesNUL bool
 }
 
 // changesWhenParsed reports whether valid JSON would lose something in a warehouse that ParsesJSON.

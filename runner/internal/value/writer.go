@@ -3,6 +3,7 @@
 package value
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -78,6 +79,10 @@ func (w *Writer) Text(v []byte) error {
 	if !utf8.Valid(v) {
 		return fault.New(api.ReasonValueRejected,
 			"column %q holds text that is not valid UTF-8: convert it in the view, or exclude it", w.column.Name)
+	}
+	if w.limits.RefusesNUL && bytes.IndexByte(v, 0) >= 0 {
+		return fault.New(api.ReasonValueRejected, "column %q holds text with a NUL character, which the warehouse cannot store: "+
+			"remove that or cast the column to binary in the view, or exclude it", w.column.Name)
 	}
 	w.builder.(*array.StringBuilder).BinaryBuilder.Append(v)
 	if err := w.within(w.limits.TextBytes, v); err != nil {

@@ -38,6 +38,10 @@ type Dialect struct {
 	Refuse func(task api.TaskPlan, columns schema.Columns) error
 	// Limits says where values have to be less than a source allows.
 	Limits value.Limits
+	// MaxNameBytes is set if the warehouse would cut a longer name short.
+	MaxNameBytes int
+	// CaseSensitive says that two tables may have names which differ only by case.
+	CaseSensitive bool
 
 	// Text, Instant and Times write literals.
 	Text    func(string) string
@@ -57,6 +61,17 @@ type Dialect struct {
 	Syntax sqltext.Syntax
 	// ExplainDenied gives the cause and the fix for a statement about a target that was Denied. It may be nil.
 	ExplainDenied func(target Name, err error) error
+
+	// LacksQualify says that there is no QUALIFY.
+	LacksQualify bool
+	// CastsLiterals says that a float or a time in a model's filter has to be cast to its column's Type.
+	CastsLiterals bool
+	// ComparesJSONAsText says that JSON has no equality of its own.
+	ComparesJSONAsText bool
+	// ByteOrder follows text that has to compare by its bytes, where that is not the default.
+	ByteOrder string
+	// OwnAggregate, which may be nil, writes a SUM, a MIN or a MAX where the plain one is missing or gives another result.
+	OwnAggregate func(function, value string, kind landing.Type) string
 
 	// TransactionalDDL says that a rollback undoes DDL. Else DDL commits at once, and is kept out of transactions with all else but DML and queries.
 	TransactionalDDL bool
@@ -117,6 +132,43 @@ func (d *Dialect) Each(columns schema.Columns, pattern, separator string) string
 	}
 	return strings.Join(parts, separator)
 }
+
+// Comparable returns a value in a form that can be grouped and joined by.
+func (d *Dialect) Comparable(value string, kind landing.Type) string {
+	if d.ComparesJSONAsText && kind.Kind == landing.JSON {
+		return "CAST(" + value + " AS VARCHAR)"
+	}
+	return value
+}
+
+// Key lists the Comparable columns of the table with an alias.
+func (d *Dialect) Key(alias string, key schema.Columns) []string {
+	parts := make([]string, len(key))
+	for i, column := range key {
+		parts[i] = d.Comparable(alias+"."+d.Column(column.Target), column.Type)
+	}
+	return parts
+}
+
+// EqualKeys is true for rows of the tables with two aliases that share a key.
+func (d *Dialect) EqualKeys(a, b string, key schema.Columns) string {
+	parts := d.Key(a, key)
+	for i, other := range d.Key(b, key) {
+		parts[i] += " = " + other
+	}
+	return strings.Join(parts, " AND ")
+}
+
+// Aggregate returns the SUM, the MIN or the MAX of a value.
+func (d *Dialect) Aggregate(function, value string, kind landing.Type) string {
+	if d.OwnAggregate != nil {
+		return d.OwnAggregate(function, value, kind)
+	}
+	return function + "(" + value + ")"
+}
+
+// TooLong reports whether the warehouse would cut a name short.
+func (d *Dialect) TooLong(name string) bool { return d.MaxNameBytes > 0 && len(name) > d.MaxNameBytes }
 
 // Definitions lists columns as CREATE TABLE takes them.
 func (d *Dialect) Definitions(columns ...schema.Column) string {

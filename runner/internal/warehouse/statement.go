@@ -12,6 +12,8 @@ type Statement struct {
 	Kind StatementKind
 	// DeletesFrom is the table, as SQL, of a DELETE.
 	DeletesFrom string
+	// Alters is the table, as SQL, of DDL that changes its columns.
+	Alters string
 }
 
 // Row scans as database/sql does: any whole number into an int64, and a time or a number's text into an axis.Point.

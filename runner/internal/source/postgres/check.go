@@ -27,7 +27,7 @@ func (s *Source) Check(ctx context.Context) (warnings []string, err error) {
 	}
 	if timeout != "0" {
 		warnings = append(warnings, fmt.Sprintf("a read that takes over %s is cancelled: if one may, run ALTER ROLE %s SET statement_timeout = 0",
-			timeout, names.Quote(s.config.User)))
+			timeout, names.Quote(s.server.User())))
 	}
 	return warnings, nil
 }

@@ -5,24 +5,24 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/pgconnect"
 	"github.com/viewsync/viewsync/runner/internal/source"
 )
 
-const (
-	closeTimeout   = 5 * time.Second
-	cancelInterval = 250 * time.Millisecond
-)
+// Example is the usual form of a connection string.
+const Example = pgconnect.Example
+
+// Accepts reports whether a connection string is one of PostgreSQL's.
+func Accepts(connection string) bool { return pgconnect.Accepts(connection) }
 
 // Source is one PostgreSQL database.
 type Source struct {
-	config *pgconn.Config
-	secret string
+	server *pgconnect.Server
 	conn   *pgconn.PgConn
 	// refused is why the first connection failed. It spares each later task the
 	// same wait, and the login a lockout.
@@ -35,25 +35,24 @@ type Source struct {
 
 // New returns the Source that credentials name, without connecting.
 func New(credentials source.Credentials) (source.Source, error) {
-	config, err := parseConfig(credentials)
+	server, err := pgconnect.New(credentials, pgconnect.Reasons{Unreachable: api.ReasonSourceUnreachable, LoginFailed: api.ReasonSourceLoginFailed})
 	if err != nil {
 		return nil, err
 	}
-	return &Source{config: config, secret: credentials.Secret}, nil
+	return &Source{server: server}, nil
 }
 
 // Location implements source.Source.
 func (s *Source) Location() (host, database string) {
-	return strings.ToLower(s.config.Host), s.config.Database
+	return s.server.Host(), s.server.Database()
 }
 
 func (s *Source) connect(ctx context.Context) error {
 	if s.refused != nil || s.conn != nil && !s.conn.IsClosed() {
 		return s.refused
 	}
-	conn, err := pgconn.ConnectConfig(ctx, s.config)
+	conn, err := s.server.Connect(ctx)
 	if err != nil {
-		err = s.explainConnect(err)
 		if s.conn == nil && ctx.Err() == nil {
 			s.refused = err
 		}
@@ -65,23 +64,19 @@ func (s *Source) connect(ctx context.Context) error {
 
 // Close implements source.Source.
 func (s *Source) Close() {
-	if s.conn == nil {
-		return
+	if s.conn != nil {
+		pgconnect.Close(s.conn)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
-	_ = s.conn.Close(ctx) // Nothing was written, so nothing can be lost.
-	// An interrupted query is cancelled in the background. Without the wait it would outlive the runner.
-	for {
-		select {
-		case <-s.conn.CleanupDone():
-			return
-		case <-ctx.Done():
-			return
-		case <-time.After(cancelInterval):
-			_ = s.conn.CancelRequest(ctx) // The server drops a request that comes between a query's planning and its start.
-		}
+}
+
+// Identify implements source.Identified.
+func (s *Source) Identify(ctx context.Context) (string, error) {
+	conn, err := s.server.Connect(ctx) // One of its own, since an error would end a snapshot.
+	if err != nil {
+		return "", err
 	}
+	defer pgconnect.Close(conn)
+	return s.server.Identify(ctx, conn)
 }
 
 const listRelations = `
@@ -128,7 +123,7 @@ func (s *Source) Resolve(ctx context.Context, typed names.Relation) (names.Relat
 	if err != nil {
 		return names.Relation{}, err
 	}
-	return source.Pick(typed, catalog, fmt.Sprintf("database %q", s.config.Database))
+	return source.Pick(typed, catalog, fmt.Sprintf("database %q", s.server.Database()))
 }
 
 func (s *Source) exec(ctx context.Context, statements string) error {

@@ -38,5 +38,5 @@ func (s *Source) join(ctx context.Context, relation names.Relation) error {
 		says = server.Message
 	}
 	return fault.New(api.ReasonSourceFailed, "cannot read %s: %w, since a range could not join it (%s). "+
-		"All connections have to reach one server: name it in Secret %q, and not a balancer over several", relation, source.ErrStale, says, s.secret)
+		"All connections have to reach one server: name it in Secret %q, and not a balancer over several", relation, source.ErrStale, says, s.server.Secret)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/pgconnect"
 )
 
 // begin fixes how values are printed. It leaves TimeZone alone, since a view
@@ -67,7 +68,7 @@ func (s *Source) rollBack() {
 	if !s.conn.IsClosed() && s.conn.TxStatus() == 'I' {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), pgconnect.CloseTimeout)
 	defer cancel()
 	if s.exec(ctx, "ROLLBACK") != nil {
 		s.Close()

@@ -43,6 +43,10 @@ func (a audited) Table() string { return a.target.name.SQL }
 
 func (a audited) Column(column schema.Column) string { return a.target.Dialect.Column(column.Target) }
 
+func (a audited) Aggregate(function string, column schema.Column) string {
+	return a.target.Dialect.Aggregate(function, "T."+a.Column(column), column.Type)
+}
+
 func (a audited) Value(ctx context.Context, query string) (audit.Figure, error) {
 	t := a.target
 	query, err := t.Dialect.Syntax.Query(query)

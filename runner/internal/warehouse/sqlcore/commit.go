@@ -161,7 +161,7 @@ func (w *write) storeState(ctx context.Context) (err error) {
 
 // prepare makes the tables that the change needs beside its target, and a model's own.
 func (w *write) prepare(ctx context.Context) error {
-	return inOrder(ctx, w.copyAside, w.prepareHistory, w.defineModel, w.prepareLog)
+	return inOrder(ctx, w.copyAside, w.prepareHistory, w.refuseLongHistoryNames, w.defineModel, w.prepareLog)
 }
 
 func (w *write) copyAside(ctx context.Context) error {

@@ -43,7 +43,7 @@ func (t *Target) HashesOfKeys(ctx context.Context, candidate warehouse.Name, key
 }
 
 func (t *Target) joinByKey(candidate warehouse.Name, key schema.Columns) string {
-	return " JOIN " + candidate.SQL + " C ON " + t.Dialect.Each(key, "T.%s = C.%[1]s", " AND ")
+	return " JOIN " + candidate.SQL + " C ON " + t.Dialect.EqualKeys("T", "C", key)
 }
 
 func (t *Target) collectHashes(ctx context.Context, rest string) (all []rowhash.Hash, err error) {

@@ -56,6 +56,14 @@ func (w *write) prepareHistory(ctx context.Context) (err error) {
 	return err
 }
 
+// refuseLongHistoryNames looks ahead to conformHistoryToNewColumns, which comes too late to refuse anything.
+func (w *write) refuseLongHistoryNames(context.Context) error {
+	if w.change.History == nil || w.change.History.Shape == nil {
+		return nil
+	}
+	return history.RefuseLongNames(w.target.Dialect, w.historyColumns, w.change.State.Columns, w.change.State.Generation)
+}
+
 func (w *write) createHistory(ctx context.Context, columns schema.Columns) error {
 	t := w.target
 	if err := t.confirmClaim(ctx); err != nil {

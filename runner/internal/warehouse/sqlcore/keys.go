@@ -45,7 +45,7 @@ func (r tableRows) Count(ctx context.Context, columns schema.Columns) (counts ke
 	d := r.target.Dialect
 	err = r.queryRow(ctx, fmt.Sprintf("SELECT COALESCE(SUM(N), 0), COUNT(*), COALESCE(SUM(Z), 0) FROM "+
 		"(SELECT COUNT(*) AS N, COUNT(CASE WHEN %s THEN 1 END) AS Z FROM %s T GROUP BY %s) G",
-		d.Each(columns, "T.%s IS NULL", " OR "), r.table.SQL, d.Each(columns, "T.%s", ", ")), &counts.Rows, &counts.Distinct, &counts.Nulls)
+		d.Each(columns, "T.%s IS NULL", " OR "), r.table.SQL, strings.Join(d.Key("T", columns), ", ")), &counts.Rows, &counts.Distinct, &counts.Nulls)
 	return counts, err
 }
 
@@ -103,10 +103,10 @@ func (r tableRows) Clashes(ctx context.Context, columns, key schema.Columns, lim
 	}
 	d := r.target.Dialect
 	var same []string
-	for _, column := range key {
-		same = append(same, d.Same("T."+d.Column(column.Target), "C."+d.Column(column.Target)))
+	for i, value := range d.Key("T", key) { // A cast keeps its column's name.
+		same = append(same, d.Same(value, "C."+d.Column(key[i].Target)))
 	}
-	keyList := d.Each(key, "T.%s", ", ")
+	keyList := strings.Join(d.Key("T", key), ", ")
 	repeated := fmt.Sprintf("SELECT %s FROM %s T GROUP BY %[1]s HAVING COUNT(*) > 1 LIMIT %[3]d", keyList, r.table.SQL, limit/2)
 	numbered := fmt.Sprintf("SELECT T.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY T.%s) AS _VS_COPY FROM %s T JOIN (%s) C ON %s",
 		keyList, d.Column(schema.HashColumn), r.table.SQL, repeated, strings.Join(same, " AND "))
@@ -159,7 +159,7 @@ func (t *Target) Overlap(ctx context.Context, staged Staged, key schema.Columns)
 	}
 	err = t.queryRow(ctx, warehouse.Routine, fmt.Sprintf("SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0) FROM "+
 		"(SELECT MAX(CASE WHEN %s THEN 0 ELSE 1 END) AS STAYS, MAX(CASE WHEN %[1]s THEN 1 ELSE 0 END) AS LEAVES FROM %s T%s%s GROUP BY %s) G",
-		leaving, t.name.SQL, t.joinByKey(staged.Candidate, key), removals, t.Dialect.Each(key, "T.%s", ", "),
+		leaving, t.name.SQL, t.joinByKey(staged.Candidate, key), removals, strings.Join(t.Dialect.Key("T", key), ", "),
 	), &overlap.Staying, &overlap.Leaving)
 	return overlap, t.explain(ctx, err)
 }

@@ -42,8 +42,10 @@ func (w *write) replace(ctx context.Context) error {
 	if _, err := t.run(ctx, deletion(t.name.SQL, "", warehouse.Unbounded)); err != nil {
 		return err
 	}
-	if err := t.runAll(ctx, warehouse.DDL, t.alterEmptyTable(t.Dialect.TargetColumns(w.change.Staged.Rows.Table))...); err != nil {
-		return err
+	for _, alteration := range t.alterEmptyTable(t.Dialect.TargetColumns(w.change.Staged.Rows.Table)) {
+		if _, err := t.run(ctx, warehouse.Statement{SQL: alteration, Kind: warehouse.DDL, Alters: t.name.SQL}); err != nil {
+			return err
+		}
 	}
 	return t.runAll(ctx, warehouse.Unbounded, w.insertion("INSERT", rows))
 }

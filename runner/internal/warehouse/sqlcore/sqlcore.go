@@ -89,6 +89,9 @@ func (s Session) List(ctx context.Context, database, schema api.Identifier, pref
 // Find returns nil if there is no such table or view.
 func (s Session) Find(ctx context.Context, at api.Location) (*warehouse.Object, error) {
 	listed, err := s.List(ctx, at.Database, api.Identifier(at.Table.Schema), at.Table.Table)
+	if name := s.Dialect.Name(at); s.Dialect.CaseSensitive {
+		listed = slices.DeleteFunc(listed, func(object warehouse.Object) bool { return object.Schema != name.Schema || object.Table != name.Table })
+	}
 	return Pick(listed, at.Table.Table), err
 }
 

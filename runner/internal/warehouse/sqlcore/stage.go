@@ -128,11 +128,17 @@ func (t *Target) discardEarlierRuns(ctx context.Context) error {
 		return err
 	}
 	for _, table := range tables {
-		if err := t.warehouse.Discard(t.tagged(ctx), table.Name, true); err != nil {
+		// One that an earlier run still holds a lock on is left to that run, or to the next.
+		if err := t.warehouse.Discard(t.tagged(ctx), table.Name, true); err != nil && !t.isLockedOut(err) {
 			return err
 		}
 	}
 	return nil
+}
+
+// isLockedOut is never true where DDL commits at once, since there the removal of a staged table is a fence.
+func (t *Target) isLockedOut(err error) bool {
+	return t.Dialect.TransactionalDDL && warehouse.HasCause(err, warehouse.Interrupted)
 }
 
 // selectCandidate returns the query for the candidate's rows, with all of a target's columns.

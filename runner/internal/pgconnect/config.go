@@ -1,4 +1,4 @@
-package postgres
+package pgconnect
 
 import (
 	"bufio"
