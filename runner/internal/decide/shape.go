@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
 // changesPerEvent keeps a message within what an Event holds.
@@ -47,7 +47,7 @@ func (d *Decision) takeOwnership(selected schema.Columns) error {
 		if !Allows(facts.Plan, facts.Task, api.GuardAdopt) {
 			return adoptRefusal(facts.Task.Target, why, facts.Found.Table, selected)
 		}
-		d.CopyAside = AsideName(facts.Plan, facts.Task, facts.Now)
+		d.CopyAside = AsideName(facts.Dialect, facts.Plan, facts.Task, facts.Now)
 		d.Events.Warn(api.ReasonTargetAdopted, "took over %s. Its %d rows were copied to %s.%s, which is yours to drop",
 			facts.Task.Target, facts.Found.Rows(), facts.Plan.Destination.WorkSchema, d.CopyAside)
 	}
@@ -60,8 +60,13 @@ func (d *Decision) takeOwnership(selected schema.Columns) error {
 }
 
 // AsideName names the table of the work schema that gets the rows of one that is taken over.
-func AsideName(plan api.Plan, task api.TaskPlan, at time.Time) string {
-	return fmt.Sprintf("%s_%s_before_%s_%s", task.Target.Schema, task.Target.Table, at.UTC().Format("20060102_150405"), names.Digest(plan.RunID))
+func AsideName(dialect *warehouse.Dialect, plan api.Plan, task api.TaskPlan, at time.Time) string {
+	table, suffix := task.Target.Schema+"_"+task.Target.Table, "_before_"+at.UTC().Format("20060102_150405")+"_"
+	if name := table + suffix + names.Digest(plan.RunID); !dialect.TooLong(name) {
+		return name
+	}
+	suffix += names.Digest(plan.RunID, task.Name) // The names of two tables may start alike.
+	return strings.ToValidUTF8(table[:dialect.MaxNameBytes-len(suffix)], "") + suffix
 }
 
 // evolve holds the selected columns against those that the target has had.

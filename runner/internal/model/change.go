@@ -83,7 +83,7 @@ func (b *Build) takeOver() (copyAside string) {
 	if !foreign || b.found.Object.IsView {
 		return ""
 	}
-	copyAside = decide.AsideName(t.Plan, t.Spec, b.at)
+	copyAside = decide.AsideName(t.Target.Dialect, t.Plan, t.Spec, b.at)
 	b.events.Warn(api.ReasonTargetAdopted, "took over %s. Its rows were copied to %s, which is yours to drop", t.Spec.Target, t.Target.InWorkSchema(copyAside).Table)
 	return copyAside
 }

@@ -51,7 +51,7 @@ type Dialect struct {
 	Parameter func(position int, kind landing.Kind) string
 	// Now is the time of day.
 	Now string
-	// Same is true for two values that are equal or both NULL, in a form that can be joined by hashing.
+	// Same is true for two values of one type that are equal or both NULL, in a form that can be joined by hashing.
 	Same func(a, b string) string
 	// Fingerprint is a 64-bit hash of a value.
 	Fingerprint func(value string, kind landing.Type) string

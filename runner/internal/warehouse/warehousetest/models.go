@@ -93,7 +93,7 @@ func (s suite) tableModel() {
 
 	id := s.dialect.Column("id")
 	removeFirst := func(target *sqlcore.Target, _ schema.Columns) error {
-		deleted, err := target.Delete(s.Context(), name, " USING (SELECT DISTINCT 1 AS K) R WHERE "+s.dialect.Same("T."+id, "R.K"))
+		deleted, err := target.Delete(s.Context(), name, " USING (SELECT DISTINCT CAST(1 AS BIGINT) AS K) R WHERE "+s.dialect.Same("T."+id, "R.K"))
 		require.NoError(s, err)
 		require.EqualValues(s, 1, deleted)
 		var left int64
