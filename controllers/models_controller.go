@@ -71,7 +71,8 @@ func (r *modelsReconciler) Reconcile(ctx context.Context, request ctrl.Request) 
 		if outdated(updateErr) {
 			recheck, updateErr = time.Now().Add(conflictRetry), nil
 		}
-		if err = errors.Join(err, updateErr); !recheck.IsZero() && (next.IsZero() || recheck.Before(next)) {
+		err = errors.Join(err, updateErr)
+		if !recheck.IsZero() && (next.IsZero() || recheck.Before(next)) {
 			next = recheck
 		}
 	}

@@ -57,11 +57,11 @@ func decideRunning(run *api.SyncRun, seen observation, now time.Time) {
 	case run.Spec.Cancel:
 		stop(run, api.ReasonCancelled, "the run was cancelled")
 	case seen.job == nil || !seen.job.DeletionTimestamp.IsZero():
-		stop(run, api.ReasonOutcomeUnknown, "the run's Job was deleted"+settledLater(run))
+		stop(run, api.ReasonOutcomeUnknown, "the run's Job was deleted"+outcomeNote(run))
 	case seen.jobEnd() != nil && seen.jobEnd().Reason == batchv1.JobReasonDeadlineExceeded:
-		stop(run, api.ReasonTimeout, "the runner did not stop at runner.timeout, and was killed"+settledLater(run))
+		stop(run, api.ReasonTimeout, "the runner did not stop at runner.timeout, and was killed"+outcomeNote(run))
 	case seen.pod != nil && seen.pod.DeletionTimestamp != nil: // On a lost node it stays so, and its Job never fails.
-		stop(run, api.ReasonOutcomeUnknown, "the runner's pod was deleted"+settledLater(run))
+		stop(run, api.ReasonOutcomeUnknown, "the runner's pod was deleted"+outcomeNote(run))
 	case seen.jobEnd() != nil:
 		concludeUnreported(run, seen, seen.podEnd())
 	case seen.started():
@@ -92,7 +92,7 @@ func stopping(run *api.SyncRun) *metav1.Condition {
 	return meta.FindStatusCondition(run.Status.Conditions, api.ConditionStopping)
 }
 
-func settledLater(run *api.SyncRun) string {
+func outcomeNote(run *api.SyncRun) string {
 	if run.Spec.Action == api.ActionList {
 		return ""
 	}
@@ -136,13 +136,13 @@ func concludeFromExit(run *api.SyncRun, seen observation, now time.Time) {
 func concludeUnreported(run *api.SyncRun, seen observation, cause string) {
 	switch stopping := stopping(run); {
 	case run.Spec.Cancel:
-		fillResults(run, api.OutcomeCancelled, api.ReasonCancelled, "the run was cancelled"+settledLater(run))
+		fillResults(run, api.OutcomeCancelled, api.ReasonCancelled, "the run was cancelled"+outcomeNote(run))
 	case stopping != nil:
 		failUnreported(run, seen.exit() != nil && seen.showsTurns(), api.Reason(stopping.Reason), stopping.Message)
 	case seen.pod != nil && (!seen.started() || seen.exit() != nil && seen.exit().Reason == "StartError"):
 		fillResults(run, api.OutcomeFailed, api.ReasonPodRefused, cause)
 	default:
-		failUnreported(run, seen.showsTurns(), api.ReasonOutcomeUnknown, cause+settledLater(run))
+		failUnreported(run, seen.showsTurns(), api.ReasonOutcomeUnknown, cause+outcomeNote(run))
 	}
 	conclude(run)
 }

@@ -139,7 +139,8 @@ func (r *pipelineReconciler) writeSummary(
 	_, scheduleProblem := plan.ParseSchedule(pipeline.Spec.Schedule, pipeline.Spec.TimeZone)
 	if problem := cmp.Or(plan.CountProblem(len(tasks)), scheduleProblem, refusal); problem != nil {
 		tasksHealth := health
-		if health = problem.Health(); tasksHealth.State == plan.Stalled && tasksHealth.Reason != problem.Reason {
+		health = problem.Health()
+		if tasksHealth.State == plan.Stalled && tasksHealth.Reason != problem.Reason {
 			health.Message += "; " + tasksHealth.Message
 		}
 	}

@@ -32,7 +32,8 @@ func (r *pipelineReconciler) keepViewTasks(ctx context.Context, pipeline *api.Pi
 		if err != nil {
 			return nil, nil, err
 		}
-		if refusal = cmp.Or(refusal, problem); task != nil {
+		refusal = cmp.Or(refusal, problem)
+		if task != nil {
 			tasks, kept[task.Name] = append(tasks, *task), true
 		}
 	}

@@ -130,7 +130,7 @@ func (r ranges) obstacle() string {
 	return r.warning
 }
 
-// failure tells of the last pod of the range that was given up.
+// failure describes the last pod of the range that was given up.
 func (r ranges) failure(end *batchv1.JobCondition) string {
 	first, _, _ := strings.Cut(strings.ReplaceAll(*cmp.Or(r.job.Status.FailedIndexes, new("")), "-", ","), ",")
 	index, err := strconv.Atoi(first)

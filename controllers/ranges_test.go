@@ -81,7 +81,8 @@ func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run, job := runWithRanges("r")
-			if tc.seen.job = job; tc.failed != "" {
+			tc.seen.job = job
+			if tc.failed != "" {
 				job.Status = failedJob(batchv1.JobReasonMaxFailedIndexesExceeded).Status
 				job.Status.FailedIndexes = &tc.failed
 			}

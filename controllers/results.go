@@ -28,7 +28,7 @@ func addResults(run *api.SyncRun, results ...api.TaskResult) {
 			continue
 		}
 		if result.Outcome == api.OutcomeCancelled && !run.Spec.Cancel {
-			// The runner cannot tell a cancel from an eviction. This was none, so it is retried.
+			// The runner cannot distinguish a cancel from an eviction. This was none, so it is retried.
 			if why := stopping(run); why != nil && why.Reason == string(api.ReasonRangeFailed) {
 				result.Reason, result.Message = api.ReasonRangeFailed, why.Message
 			}
@@ -75,7 +75,8 @@ func asFailure(result api.TaskResult) api.TaskResult {
 func fitted(result api.TaskResult, share int) api.TaskResult {
 	result = *result.DeepCopy()
 	share -= fitDerivation(&result.Derivation, share*3/4)
-	if share -= len(result.Ranges) * rangeBytes; share < 0 {
+	share -= len(result.Ranges) * rangeBytes
+	if share < 0 {
 		result.Ranges = nil
 	}
 	texts := []*string{&result.Message, &result.Explanation}

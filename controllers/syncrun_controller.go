@@ -86,7 +86,7 @@ func (r *syncRunReconciler) record(ctx context.Context, before, run *api.SyncRun
 	case api.PhaseSucceeded:
 		state = plan.Ready
 	case api.PhaseFailed, api.PhaseCancelled, api.PhaseSuperseded:
-		state = plan.Stalled // Anything else tells kstatus to keep waiting.
+		state = plan.Stalled // With anything else, kstatus keeps waiting.
 	case api.PhaseQueued, api.PhaseRunning:
 	}
 	conditions := conditions{&status.Conditions, run.Generation}

@@ -32,7 +32,7 @@ func (r *syncRunReconciler) follow(ctx context.Context, run *api.SyncRun) (ctrl.
 		return ctrl.Result{}, err
 	}
 	decideRunning(run, seen, time.Now())
-	// Record first: why the Job is stopped cannot be told once it is gone.
+	// Record first: why the Job is stopped cannot be found out once it is gone.
 	if err := r.record(ctx, before, run); err != nil || run.Status.Phase != api.PhaseRunning {
 		return ctrl.Result{}, err
 	}
@@ -107,7 +107,8 @@ func (r *syncRunReconciler) keepRanges(ctx context.Context, run *api.SyncRun, ow
 	if err == nil {
 		err = r.List(ctx, &pods, client.InNamespace(run.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
 	}
-	if seen = (ranges{job: job, pods: pods.Items}); err == nil && !seen.atWork() {
+	seen = (ranges{job: job, pods: pods.Items})
+	if err == nil && !seen.atWork() {
 		seen.warning, err = r.lastWarning(ctx, observation{job: job})
 	}
 	return seen, err
@@ -125,7 +126,7 @@ func (r *syncRunReconciler) readLog(ctx context.Context, pod *corev1.Pod) (repor
 	return log, errors.Join(err, stream.Close())
 }
 
-// lastWarning finds what only Events tell: a pod that quota or policy refuses, or a volume that does not mount.
+// lastWarning finds what only Events show: a pod that quota or policy refuses, or a volume that does not mount.
 func (r *syncRunReconciler) lastWarning(ctx context.Context, seen observation) (string, error) {
 	subject := client.Object(seen.job)
 	if seen.pod != nil {

@@ -18,7 +18,7 @@ const (
 	scratchSize = "1Gi"
 )
 
-// addVolumes mounts what the runner needs, and tells it where.
+// addVolumes mounts what the runner needs, and passes it the paths.
 func addVolumes(spec *corev1.PodSpec, run *api.SyncRun, todo work) {
 	runner, pipeline := &spec.Containers[0], todo.pipeline.Spec
 	mount := func(name, dir string, readOnly bool, source corev1.VolumeSource) {

@@ -34,7 +34,7 @@ type Relation struct {
 	Message string `json:"message,omitempty"`
 }
 
-// IsTable tells tables from all kinds of view.
+// IsTable is false for every kind of view.
 func (r Relation) IsTable() bool { return r.Kind == string(source.Table) }
 
 // Listing is what a source has.

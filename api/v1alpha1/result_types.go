@@ -70,7 +70,7 @@ type TaskResult struct {
 	// +optional
 	Message string `json:"message"`
 
-	// events are what the run has to tell. They become Events on the ViewTask.
+	// events are what the run has to report. They become Events on the ViewTask.
 	// +listType=atomic
 	// +optional
 	Events []Event `json:"events"`
@@ -122,7 +122,7 @@ const (
 	EventWarning = "Warning"
 )
 
-// Event is something that a run has to tell.
+// Event is something that a run has to report.
 type Event struct {
 	// type is Normal or Warning.
 	Type string `json:"type"`

@@ -178,7 +178,7 @@ type PinnedTask struct {
 	// name is the ViewTask's name.
 	Name string `json:"name"`
 
-	// uid tells the ViewTask from a later one of the same name.
+	// uid distinguishes the ViewTask from a later one of the same name.
 	UID types.UID `json:"uid"`
 
 	// revision identifies the settings that the run uses.

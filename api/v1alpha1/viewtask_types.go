@@ -28,7 +28,7 @@ type ViewTask struct {
 	// spec is one entry of a Pipeline. The Pipeline's defaults apply to it.
 	Spec ViewTaskSpec `json:"spec"`
 
-	// status mirrors the target's state in the warehouse, as of the last run.
+	// status is a copy of the target's state in the warehouse, as of the last run.
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status ViewTaskStatus `json:"status,omitzero"`
@@ -52,7 +52,7 @@ type ViewTaskSpec struct {
 	Definition `json:",inline"`
 }
 
-// ViewTaskStatus mirrors a target's state in the warehouse.
+// ViewTaskStatus is a copy of a target's state in the warehouse.
 type ViewTaskStatus struct {
 	// observedGeneration is the generation of the spec that this status describes.
 	// +optional

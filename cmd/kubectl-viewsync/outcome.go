@@ -36,7 +36,7 @@ func runError(run *api.SyncRun) error {
 	return nil
 }
 
-// resultNotes are what a result has to tell beyond its counts.
+// resultNotes are what a result has to report beyond its counts.
 func resultNotes(result api.TaskResult) []string {
 	notes := cli.Notes(result)
 	if result.Outcome != api.OutcomeSucceeded {

@@ -14,13 +14,13 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 )
 
-// await tells of a new run's progress until it ends, and returns it or the run that did its work.
+// await reports a new run's progress until it ends, and returns it or the run that did its work.
 // It watches all runs of the Pipeline from that moment on, since one may be pruned as soon as it ends.
-func (c *cluster) await(ctx context.Context, created *api.SyncRun, tell func(string)) (*api.SyncRun, error) {
+func (c *cluster) await(ctx context.Context, created *api.SyncRun, show func(string)) (*api.SyncRun, error) {
 	runs := &cache.ListWatch{WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		return c.Watch(ctx, &api.SyncRunList{}, &client.ListOptions{Namespace: created.Namespace, Raw: &options}, ofPipeline(created.Spec.Pipeline))
 	}}
-	trail := &trail{name: created.Name, seen: map[string]*api.SyncRun{}, tell: tell}
+	trail := &trail{name: created.Name, seen: map[string]*api.SyncRun{}, show: show}
 	_, err := watchtools.Until(ctx, created.ResourceVersion, runs, trail.observe)
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("stopped waiting (%w), and run %s carries on: stop it with kubectl viewsync cancel %[2]s -n %s",
@@ -32,10 +32,10 @@ func (c *cluster) await(ctx context.Context, created *api.SyncRun, tell func(str
 // trail leads from a run through those that supersede it.
 type trail struct {
 	// name is the run that has the work now.
-	name string
-	seen map[string]*api.SyncRun
-	tell func(string)
-	told string
+	name  string
+	seen  map[string]*api.SyncRun
+	show  func(string)
+	shown string
 }
 
 func (t *trail) observe(event watch.Event) (ended bool, err error) {
@@ -46,7 +46,7 @@ func (t *trail) observe(event watch.Event) (ended bool, err error) {
 	t.seen[changed.Name] = changed
 	run := t.seen[t.name]
 	for run != nil && run.Status.SupersededBy != "" {
-		t.tell(fmt.Sprintf("%s: Superseded: following run %s, which does the same work", run.Name, run.Status.SupersededBy))
+		t.show(fmt.Sprintf("%s: Superseded: following run %s, which does the same work", run.Name, run.Status.SupersededBy))
 		t.name = run.Status.SupersededBy
 		run = t.seen[t.name]
 	}
@@ -58,9 +58,9 @@ func (t *trail) observe(event watch.Event) (ended bool, err error) {
 	case run == changed && event.Type == watch.Deleted:
 		return false, fmt.Errorf("run %s was deleted before it ended: sync again", run.Name)
 	}
-	if line := run.Name + ": " + runState(run); line != t.told {
-		t.told = line
-		t.tell(line)
+	if line := run.Name + ": " + runState(run); line != t.shown {
+		t.shown = line
+		t.show(line)
 	}
 	return false, nil
 }

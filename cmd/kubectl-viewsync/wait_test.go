@@ -11,7 +11,7 @@ import (
 )
 
 func TestTrailLeadsThroughRunsThatWerePruned(t *testing.T) {
-	trail := &trail{name: "first", seen: map[string]*api.SyncRun{}, tell: func(string) {}}
+	trail := &trail{name: "first", seen: map[string]*api.SyncRun{}, show: func(string) {}}
 	observe := func(change watch.EventType, name string, phase api.Phase, supersededBy string) bool {
 		ended, err := trail.observe(watch.Event{Type: change, Object: &api.SyncRun{
 			ObjectMeta: metav1.ObjectMeta{Name: name}, Status: api.SyncRunStatus{Phase: phase, SupersededBy: supersededBy},

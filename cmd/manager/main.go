@@ -42,7 +42,8 @@ func main() {
 		return nil
 	})
 	printVersion := flag.Bool("version", false, "Print the version, and exit.")
-	if flag.Parse(); *printVersion {
+	flag.Parse()
+	if *printVersion {
 		fmt.Println("manager version", version.String())
 		return
 	}

@@ -108,7 +108,8 @@ func formatRelations(relations []runner.Relation, asJSON bool) []byte {
 				rows = append(rows, relationRow(relation))
 			}
 		}
-		if fmt.Fprintf(&text, "%s (%d)\n", group, len(rows)-1); len(rows) > 1 {
+		fmt.Fprintf(&text, "%s (%d)\n", group, len(rows)-1)
+		if len(rows) > 1 {
 			text.Write(cli.Table(rows))
 		}
 		text.WriteByte('\n')

@@ -73,7 +73,8 @@ func run(command *cobra.Command, flags runFlags, request api.SyncRunSpec, moreFi
 	}
 	err = runStages(command.Context(), local.stages, request, display)
 	failed, displayErr := display.finish()
-	if err = errors.Join(err, displayErr); failed > 0 {
+	err = errors.Join(err, displayErr)
+	if failed > 0 {
 		err = errors.Join(err, fmt.Errorf("%d of %d tasks did not succeed", failed, len(display.results)))
 	}
 	if err != nil {

@@ -123,7 +123,8 @@ func (s starter) pipeline() []byte {
 			for taken[names.Fold(target)] {
 				target = relation.Schema + "_" + target
 			}
-			if taken[names.Fold(target)] = true; target != relation.Name {
+			taken[names.Fold(target)] = true
+			if target != relation.Name {
 				fmt.Fprintf(text, "  %s    target: %s\n", prefix, scalar(target))
 			}
 		}

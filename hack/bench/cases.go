@@ -40,7 +40,7 @@ func preparePostgres(ctx context.Context, b *bench, rows int) ([]step, []line, e
 	if err != nil {
 		return nil, nil, err
 	}
-	// One row comes twice, as from a join that fans out. Every other could be told apart, so no sample settles it.
+	// One row comes twice, as from a join that fans out. All other rows differ, so no sample refutes a key.
 	height := rows / 20
 	repeating, err := source.addShape(ctx, "keyless", height, fmt.Sprintf(
 		"CALL add_wide('keyless', 200, %d); INSERT INTO keyless_rows SELECT * FROM keyless_rows WHERE id = %d", height-1, height*3/4))

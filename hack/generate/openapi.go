@@ -27,7 +27,7 @@ type node struct {
 // nodes are the definitions of an OpenAPI document, by name.
 type nodes map[string]*node
 
-// mergeSchema returns the OpenAPI document that tells Kustomize which lists to merge. Kustomize
+// mergeSchema returns the OpenAPI document from which Kustomize learns which lists to merge. Kustomize
 // may use it in place of its own, and without the workload kinds a patch would replace a pod's containers.
 func mergeSchema(definitions []definition) ([]byte, error) {
 	all := nodes{}

@@ -35,7 +35,8 @@ func main() {
 	flag.StringVar(&o.program, "program", "", "its entry point, which goes on the PATH")
 	flag.StringVar(&o.out, "out", "", "the archive to write")
 	flag.Parse()
-	if o.further = flag.Args(); o.name == "" || o.program == "" || o.out == "" {
+	o.further = flag.Args()
+	if o.name == "" || o.program == "" || o.out == "" {
 		log.Fatal("usage: image -name REPOSITORY:TAG -program FILE -out ARCHIVE [FURTHER FILES AND FOLDERS]")
 	}
 	if runtime.GOOS != "linux" {

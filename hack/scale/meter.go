@@ -62,7 +62,7 @@ func (m *meter) measure(ctx context.Context, p phase) error {
 	}
 	leases, others := 0, map[string]int{}
 	for _, write := range writes[m.writes:] {
-		if write.Namespace == standin.ManagerNamespace { // The lease, and the Events that tell who holds it.
+		if write.Namespace == standin.ManagerNamespace { // The lease, and the Events that say who holds it.
 			leases++
 		} else {
 			others[write.Resource]++
@@ -106,7 +106,8 @@ func scrape(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(io.Discard, response.Body); response.StatusCode != http.StatusOK {
+	_, err = io.Copy(io.Discard, response.Body)
+	if response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("%s answered %s", url, response.Status)
 	}
 	return errors.Join(err, response.Body.Close())

@@ -72,7 +72,7 @@ func startNode(ctx context.Context, config *rest.Config, live client.Client, san
 	return n, nil
 }
 
-// register tells the API server where to ask for logs.
+// register lets the API server know where to ask for logs.
 func (n *Node) register(ctx context.Context, port int) error {
 	return n.client.Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: nodeName},

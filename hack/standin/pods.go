@@ -149,7 +149,8 @@ func (n *Node) mount(ctx context.Context, namespace string, volume corev1.Volume
 	var err error
 	switch {
 	case volume.Secret != nil:
-		if err = get(volume.Secret.SecretName, &secret); ptr.Deref(volume.Secret.Optional, false) {
+		err = get(volume.Secret.SecretName, &secret)
+		if ptr.Deref(volume.Secret.Optional, false) {
 			err = client.IgnoreNotFound(err)
 		}
 	case volume.ConfigMap != nil:

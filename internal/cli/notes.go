@@ -11,7 +11,7 @@ import (
 	"github.com/viewsync/viewsync/internal/rule"
 )
 
-// Notes are what a result has to tell beyond its counts and its message.
+// Notes are what a result has to report beyond its counts and its message.
 func Notes(result api.TaskResult) (notes []string) {
 	for _, event := range result.Events {
 		repeatsMessage := event.Reason == api.ReasonSyncFailed || event.Reason == api.ReasonAuditFailed && strings.Contains(result.Message, event.Message)

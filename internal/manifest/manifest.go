@@ -27,20 +27,20 @@ type Set struct {
 	ViewTasks []api.ViewTask
 
 	secrets map[identity]map[string][]byte
-	seen    map[identity]sighting
+	seen    map[identity]occurrence
 	schemas map[string]*crdSchema
 }
 
 type identity struct{ kind, namespace, name string }
 
-type sighting struct {
+type occurrence struct {
 	place  string
 	object map[string]any
 }
 
 // Load reads files, the manifests directly inside folders, and stdin for "-".
 func Load(ctx context.Context, paths []string, stdin io.Reader) (*Set, error) {
-	set := &Set{secrets: map[identity]map[string][]byte{}, seen: map[identity]sighting{}, schemas: map[string]*crdSchema{}}
+	set := &Set{secrets: map[identity]map[string][]byte{}, seen: map[identity]occurrence{}, schemas: map[string]*crdSchema{}}
 	var problems []error
 	for _, path := range expand(paths) {
 		problems = append(problems, set.addFile(ctx, path, stdin))
@@ -141,7 +141,7 @@ func (s *Set) addObject(ctx context.Context, place string, object *unstructured.
 		}
 		return fmt.Errorf("it is defined differently at %s: keep one of the two", earlier.place)
 	}
-	s.seen[id] = sighting{place, object.DeepCopy().Object}
+	s.seen[id] = occurrence{place, object.DeepCopy().Object}
 
 	var err error
 	switch {

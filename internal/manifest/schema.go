@@ -112,7 +112,8 @@ func (s *crdSchema) unknownField(path string) error {
 	parts := strings.Split(path, ".")
 	parent := *s.structural
 	for _, part := range parts[:len(parts)-1] {
-		if parent = parent.Properties[index.ReplaceAllString(part, "")]; parent.Items != nil {
+		parent = parent.Properties[index.ReplaceAllString(part, "")]
+		if parent.Items != nil {
 			parent = *parent.Items
 		}
 	}

@@ -40,7 +40,8 @@ func ParseRelation(text string) (Relation, error) {
 func cutPart(text string) (part, rest string, more bool) {
 	text = strings.TrimSpace(text)
 	if inner, after, ok := cutQuoted(text); ok {
-		if rest, more = strings.CutPrefix(strings.TrimSpace(after), "."); more || rest == "" {
+		rest, more = strings.CutPrefix(strings.TrimSpace(after), ".")
+		if more || rest == "" {
 			return inner, rest, more
 		}
 	}

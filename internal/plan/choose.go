@@ -21,7 +21,7 @@ func Choose(all []Task, action api.Action, named func(Task) bool) []Task {
 	for i, task := range chosen {
 		chosen[i].Problem, chosen[i].Plan.TakenAlong = cmp.Or(task.Problem, task.ActionProblem(action)), !takes(task)
 	}
-	// The runner is not told of a task with a Problem, and so could not hold its dependents back.
+	// The runner never hears of a task with a Problem, and so could not hold its dependents back.
 	HoldBack(chosen, func(upstream *Task) string { return ptr.Deref(upstream.Problem, Problem{}).Message })
 	if action.Loads() {
 		Withhold(chosen)

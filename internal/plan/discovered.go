@@ -12,7 +12,8 @@ import (
 func Discovered(pipeline *api.Pipeline, named, existing []api.ViewTask) (tasks []api.ViewTask, conflicts []*Problem) {
 	taken, writers := map[string]bool{names.Resource(pipeline.Name): true}, map[api.TableName]string{}
 	for _, task := range named {
-		if taken[task.Name] = true; KindOf(&task) != KindReference {
+		taken[task.Name] = true
+		if KindOf(&task) != KindReference {
 			writers[folded(targetOf(pipeline, task.Spec.Entry))] = task.Spec.Name
 		}
 	}
@@ -44,7 +45,8 @@ func Discovered(pipeline *api.Pipeline, named, existing []api.ViewTask) (tasks [
 		}
 		name := nameOf[relation]
 		if name == "" {
-			if name = names.Resource(pipeline.Name + "-" + target.Table); taken[name] {
+			name = names.Resource(pipeline.Name + "-" + target.Table)
+			if taken[name] {
 				name = names.UniqueResource(name, "discover", relation)
 			}
 		}

@@ -39,7 +39,7 @@ func Discovery(pipeline *api.Pipeline) Task {
 	return task
 }
 
-// Lists tells the Discovery from the tasks that sync.
+// Lists is true for the Discovery, and false for the tasks that sync.
 func (t Task) Lists() bool { return t.Name == api.DiscoveryTask }
 
 // AwaitsListing reports whether a Pipeline is about to list its source for patterns that are new.
@@ -49,7 +49,7 @@ func AwaitsListing(pipeline *api.Pipeline) bool {
 	return runs && discovery.awaitsRun()
 }
 
-// FoldListings brings a Pipeline's status up to date with its List runs and its patterns, and returns what there is to tell.
+// FoldListings brings a Pipeline's status up to date with its List runs and its patterns, and returns the Events to report.
 func FoldListings(pipeline *api.Pipeline, runs []api.SyncRun) (events []api.Event) {
 	status, discovery := &pipeline.Status.Discovery, Discovery(pipeline)
 	selector, err := NewSelector(pipeline.Spec.Discover)

@@ -81,7 +81,7 @@ func (t Task) Busy(runs []api.SyncRun) bool {
 		if run.Status.Phase.Finished() || !scheduled(run.Spec.Action) || t.Lists() != (run.Spec.Action == api.ActionList) {
 			continue
 		}
-		// A running run has settled its tasks; a queued one will take what its spec names.
+		// A running run has a fixed list of tasks; a queued one will take what its spec names.
 		if pinned(t.ViewTask, run) != nil ||
 			run.Status.Phase != api.PhaseRunning && (len(run.Spec.Tasks) == 0 || slices.Contains(run.Spec.Tasks, t.Name)) {
 			return true

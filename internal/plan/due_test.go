@@ -82,7 +82,7 @@ func TestNextRunAndHealth(t *testing.T) {
 	}
 }
 
-func TestFoldMirrorsTheWarehouse(t *testing.T) {
+func TestFoldCopiesTheWarehousesState(t *testing.T) {
 	task := tasksOf(t, "")[0]
 	run := endedRun(task, 0, api.TaskResult{
 		Outcome: api.OutcomeSucceeded, Mode: api.ModeFull, NextMode: api.ModeRowHash, Key: []string{"a", "b"},

@@ -69,7 +69,7 @@ func link(tasks []Task) Graph {
 		if model.Problem != nil || !model.Spec.Materialize || model.Spec.Refresh == api.RefreshFull {
 			continue
 		}
-		// Revisions are settled by now: a new consumer is no edit of its upstream.
+		// Revisions are fixed by now: a new consumer is no edit of its upstream.
 		for _, upstream := range model.Upstreams {
 			if HasTable(upstream.ViewTask) {
 				upstream.Plan.Consumers = append(upstream.Plan.Consumers, model.location())

@@ -28,7 +28,8 @@ func graphOf(t *testing.T, all specs) plan.Graph {
 	var viewTasks []api.ViewTask
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		pipeline := pipelineOf(t, all[name])
-		if pipeline.Name = name; !strings.Contains(all[name], "views:") {
+		pipeline.Name = name
+		if !strings.Contains(all[name], "views:") {
 			pipeline.Spec.Views = nil
 		}
 		pipelines, viewTasks = append(pipelines, *pipeline), append(viewTasks, plan.ViewTasks(pipeline)...)

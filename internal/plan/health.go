@@ -7,10 +7,10 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 )
 
-// stallAfter is how many failures in a row it takes to tell a fault from bad luck.
+// stallAfter is how many failures in a row it takes to rule out bad luck.
 const stallAfter = 3
 
-// State is what kstatus is told. The order is from best to worst.
+// State is what kstatus sees. The order is from best to worst.
 type State int
 
 // The states of a resource.

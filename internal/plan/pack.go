@@ -47,7 +47,7 @@ func (t Task) alone() bool {
 	return t.Lists() || last != nil && last.Crashed || t.expected() >= slowTask || ptr.Deref(t.Status.Rows, 0) >= largeTask
 }
 
-// noteSetback keeps what an attempt that did not succeed tells of the task's cost, with what those before it told.
+// noteSetback adds what a failed attempt shows of the task's cost to what earlier ones showed.
 func noteSetback(attempt, previous *api.Attempt, result *api.TaskResult) {
 	// Waiting in vain for a connection is no work. If it counted, an outage would give every task a pod.
 	unreachable := result.Reason == api.ReasonSourceUnreachable || result.Reason == api.ReasonDestinationUnreachable

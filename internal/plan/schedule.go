@@ -21,7 +21,8 @@ func ParseSchedule(line, timeZone string) (Schedule, *Problem) {
 		return nil, problemf(api.ReasonInvalidSchedule,
 			"timeZone %q is unknown: use an IANA name, spelt exactly, such as Europe/Berlin or UTC", timeZone)
 	}
-	if line = strings.Join(strings.Fields(line), " "); line == "" {
+	line = strings.Join(strings.Fields(line), " ")
+	if line == "" {
 		return nil, nil
 	}
 	schedule, err := parseCron(line, zone)

@@ -85,7 +85,8 @@ func batchText(batches [][]plan.Task) string {
 	for _, batch := range batches {
 		var names []string
 		for _, task := range batch {
-			if names = append(names, task.Name); task.Problem != nil {
+			names = append(names, task.Name)
+			if task.Problem != nil {
 				names[len(names)-1] += "!" + string(task.Problem.Reason)
 			}
 		}

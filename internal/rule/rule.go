@@ -81,7 +81,8 @@ func (r *Rule) findKind() error {
 	note(Unique, len(r.Unique) > 0, r.Unique...)
 	note(MinRows, r.MinRows > 0)
 	note(SQL, r.SourceSQL+r.TargetSQL != "")
-	switch slices.Sort(kinds); {
+	slices.Sort(kinds)
+	switch {
 	case len(kinds) == 0:
 		return errors.New("checks nothing: set one of sum, avg, min, max, count, countDistinct, notNull, unique, minRows, sourceSQL and targetSQL")
 	case len(kinds) > 1:
@@ -133,7 +134,8 @@ func (r *Rule) readTolerance() error {
 		return fmt.Errorf("has the tolerance %.40q: write an amount such as 0.01, or a share such as 0.1%%", r.Tolerance)
 	}
 	r.allowance.SetString(match[1])
-	if r.relative = match[2] != ""; r.relative {
+	r.relative = match[2] != ""
+	if r.relative {
 		r.allowance.Quo(r.allowance, big.NewRat(100, 1))
 	}
 	return nil

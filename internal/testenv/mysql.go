@@ -14,7 +14,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 )
 
-// Flavor tells MariaDB from MySQL.
+// Flavor is MariaDB or MySQL.
 type Flavor string
 
 // The flavors.

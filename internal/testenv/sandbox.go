@@ -87,7 +87,7 @@ func NewSandbox() (*Sandbox, error) {
 func (s *Sandbox) Close() error { return errors.Join(s.lifeline.Close(), s.watchdog.Wait()) }
 
 // Start starts a command that ends with the Sandbox. One of its arguments has to
-// hold the Sandbox's folder: that tells it from a stranger who got its process id later.
+// hold the Sandbox's folder: that distinguishes it from another process that got its process id later.
 func (s *Sandbox) Start(command *exec.Cmd) error {
 	if command.SysProcAttr == nil {
 		command.SysProcAttr = &syscall.SysProcAttr{}

@@ -1,4 +1,4 @@
-// Package version tells which build of viewsync is running.
+// Package version says which build of viewsync is running.
 package version
 
 import (

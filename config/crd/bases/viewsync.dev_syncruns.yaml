@@ -352,10 +352,10 @@ spec:
                       - why
                       type: object
                     events:
-                      description: events are what the run has to tell. They become
+                      description: events are what the run has to report. They become
                         Events on the ViewTask.
                       items:
-                        description: Event is something that a run has to tell.
+                        description: Event is something that a run has to report.
                         properties:
                           message:
                             description: message gives the details.
@@ -595,8 +595,8 @@ spec:
                       description: revision identifies the settings that the run uses.
                       type: string
                     uid:
-                      description: uid tells the ViewTask from a later one of the
-                        same name.
+                      description: uid distinguishes the ViewTask from a later one
+                        of the same name.
                       type: string
                   required:
                   - name

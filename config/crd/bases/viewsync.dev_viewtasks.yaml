@@ -773,8 +773,8 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: status mirrors the target's state in the warehouse, as of
-              the last run.
+            description: status is a copy of the target's state in the warehouse,
+              as of the last run.
             properties:
               candidateKey:
                 description: candidateKey is a key that holds in the loaded rows and

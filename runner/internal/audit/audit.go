@@ -93,7 +93,8 @@ func (c *check) findColumns(all schema.Columns) error {
 
 // breaks notes that a rule cannot be run, which stops the task unless the rule only warns.
 func (c *check) breaks(why string) error {
-	if c.broken = fmt.Sprintf("audit %q cannot be run: %s", c.Name, why); c.Severity == api.SeverityWarn {
+	c.broken = fmt.Sprintf("audit %q cannot be run: %s", c.Name, why)
+	if c.Severity == api.SeverityWarn {
 		return nil
 	}
 	return fault.New(api.ReasonInvalidSpec, "%s", c.broken)

@@ -109,7 +109,8 @@ func mean(sum, count Figure, column landing.Type) Figure {
 	if total == nil || rows == nil || rows.Sign() == 0 {
 		return sum
 	}
-	if total.Quo(total, rows); column.IsFloat() {
+	total.Quo(total, rows)
+	if column.IsFloat() {
 		quotient, _ := total.Float64()
 		divisor, _ := rows.Float64()
 		return Figure{Text: floatText(quotient), slack: sum.slack / divisor}

@@ -54,7 +54,8 @@ func (p *Point) Scan(value any) error {
 	case string:
 		digits, _, _ := strings.Cut(value, ".")
 		whole, err := strconv.ParseInt(digits, 10, 64)
-		if *p = Point(whole); !errors.Is(err, strconv.ErrRange) {
+		*p = Point(whole)
+		if !errors.Is(err, strconv.ErrRange) {
 			return err
 		}
 	default:

@@ -33,7 +33,8 @@ func (s *Span) Empty() bool { return s.High == math.MinInt64 }
 func (s *Span) Add(values arrow.Array) {
 	s.HasNull = s.HasNull || values.NullN() > 0
 	each(values, func(v int64) {
-		if s.Low = min(s.Low, v); v <= s.ceiling {
+		s.Low = min(s.Low, v)
+		if v <= s.ceiling {
 			s.High = max(s.High, v)
 		}
 	})

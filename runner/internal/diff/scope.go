@@ -13,7 +13,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
 
-// scope is all that tells one kind of read from another.
+// scope is all that differs between the kinds of read.
 type scope struct {
 	// window has the rows to read, and is nil for all.
 	window *axis.Window

@@ -41,7 +41,7 @@ type Change struct {
 	// Records says that the target's rows are viewsync's, and Copied which of their columns go into the history.
 	Records bool
 	Copied  schema.Columns
-	// Key tells an update from a deletion. It holds on the new rows, and is nil if none does.
+	// Key distinguishes an update from a deletion. It holds on the new rows, and is nil if none does.
 	Key schema.Columns
 	// Reshaped says that every row is written anew, since the columns have changed.
 	Reshaped bool

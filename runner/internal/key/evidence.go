@@ -56,7 +56,8 @@ func (e *evidence) try(ctx context.Context, candidate []int) (Key, error) {
 		clashes.note(e.clashing, a, b)
 		return true
 	})
-	if e.nearKeys++; e.nearKeys == scatterAt {
+	e.nearKeys++
+	if e.nearKeys == scatterAt {
 		err = e.addSample(ctx, e.rows.Scattered)
 	}
 	return nil, err

@@ -19,7 +19,8 @@ func (p *pairs) add(agreesOn func(column int) bool) {
 	at := p.added % p.room
 	p.added++
 	for column, words := range p.agree {
-		if words[at/64] &^= 1 << (at % 64); agreesOn(column) {
+		words[at/64] &^= 1 << (at % 64)
+		if agreesOn(column) {
 			words[at/64] |= 1 << (at % 64)
 		}
 	}

@@ -50,7 +50,7 @@ func isIdentifier(name string) bool {
 	return len(words) > 0 && identifierEnding.MatchString(words[len(words)-1]) && !ordinaryWord.MatchString(words[len(words)-1])
 }
 
-// MayBeWhole reports whether only its values can tell if a column is an amount, so that its Profile needs HasFraction.
+// MayBeWhole reports whether only its values can show whether a column is an amount, so that its Profile needs HasFraction.
 func MayBeWhole(column schema.Column) bool {
 	return column.Unscaled && (!column.Overridden || column.Type.Kind == landing.Text) && isIdentifier(column.Name)
 }

@@ -108,7 +108,8 @@ func (s *sample) findTwins(a, b sampleColumn) {
 		other := lastWith[b.codes[row]]
 		lastWith[b.codes[row]] = row
 		if a.codes[other] == a.codes[row] && b.codes[other] == b.codes[row] && other != row {
-			if s.twins = append(s.twins, [2]uint16{row, other}); len(s.twins) == maxTwins {
+			s.twins = append(s.twins, [2]uint16{row, other})
+			if len(s.twins) == maxTwins {
 				return
 			}
 		}

@@ -54,7 +54,7 @@ func FindLimit() (int64, error) {
 // InMiB rounds up, and writes the amount as Kubernetes does.
 func InMiB(bytes int64) string { return fmt.Sprintf("%dMi", (bytes+MiB-1)/MiB) }
 
-// Cure tells how to get a limit of that many bytes.
+// Cure says how to get a limit of that many bytes.
 func Cure(limit int64) string {
 	return fmt.Sprintf("set resources.limits.memory (without a cluster, %s) to at least %s", Variable, InMiB(limit))
 }

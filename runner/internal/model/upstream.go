@@ -61,7 +61,7 @@ func (t Task) findUpstreams(ctx context.Context) (all []upstream, err error) {
 	return all, nil
 }
 
-// labelOf returns the shortest name that tells an upstream from a model's others.
+// labelOf returns the shortest name that distinguishes an upstream from a model's others.
 func labelOf(upstream api.Upstream, all []api.Upstream) string {
 	label := upstream.Name
 	for _, other := range all {

@@ -64,7 +64,7 @@ func (n *Notifier) deliver(ctx context.Context, result api.TaskResult) error {
 	if err != nil {
 		return err
 	}
-	// A run that timed out or is being stopped still has to tell what its task did.
+	// A run that timed out or is being stopped still has to report what its task did.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(taskWait, n.waitLeft))
 	defer cancel()
 	started := time.Now()

@@ -1,4 +1,4 @@
-// Package rowhash tells changed rows from unchanged ones by a hash of their raw values.
+// Package rowhash finds changed rows by a hash of their raw values.
 package rowhash
 
 import (

@@ -48,7 +48,8 @@ func (s *Set) find(hash Hash) (slot uint64, found bool) {
 		case hash:
 			return slot, true
 		}
-		if slot++; slot == size {
+		slot++
+		if slot == size {
 			slot = 0
 		}
 	}

@@ -14,7 +14,7 @@ import (
 type Layout struct {
 	// Columns are the table's, in its order.
 	Columns Columns `json:"columns"`
-	// Ignored names the new columns of the source that were told of, and left out.
+	// Ignored names the new columns of the source that were reported, and left out.
 	Ignored []string `json:"ignored,omitempty"`
 	// Retired are the source's columns that once landed, and may have values in the history.
 	Retired []Retired `json:"retired,omitempty"`
@@ -124,7 +124,8 @@ func (e *evolver) add(column Column) {
 	case setting == api.OnAddedFail:
 		e.refuse("%q %s is new, and schemaEvolution.added is Fail: name it in columns to add it, or in exclude to leave it out", column.Name, column.Type)
 	default:
-		if e.Layout.Ignored = append(e.Layout.Ignored, column.Name); !slices.Contains(e.old.Ignored, column.Name) {
+		e.Layout.Ignored = append(e.Layout.Ignored, column.Name)
+		if !slices.Contains(e.old.Ignored, column.Name) {
 			e.note("ignored the new %q %s", column.Name, column.Type)
 		}
 	}

@@ -38,7 +38,8 @@ func (c Credentials) Mode(stated, byDefault TLSMode) TLSMode {
 // Certificates returns the Secret's CA, or nil for the system's, and its client certificate.
 func (c Credentials) Certificates() (roots *x509.CertPool, own []tls.Certificate, err error) {
 	if len(c.CA) > 0 {
-		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM(c.CA) {
+		roots = x509.NewCertPool()
+		if !roots.AppendCertsFromPEM(c.CA) {
 			return nil, nil, fault.New(api.ReasonSecretInvalid, "Secret %q: ca.crt holds no certificate: put the CA's certificate there in PEM form", c.Secret)
 		}
 	}

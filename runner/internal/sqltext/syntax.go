@@ -90,7 +90,8 @@ var (
 // Condition returns one condition in parentheses, or nothing if the text has none.
 func (s Syntax) Condition(text string) (string, error) {
 	text, err := s.enclosable(text)
-	if text = strings.TrimSpace(leadingWhere.ReplaceAllString(text, "")); text == "" || err != nil {
+	text = strings.TrimSpace(leadingWhere.ReplaceAllString(text, ""))
+	if text == "" || err != nil {
 		return "", err
 	}
 	return "(" + text + ")", nil

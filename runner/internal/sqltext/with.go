@@ -17,7 +17,8 @@ var (
 // own WITH clause joins that, since SQL Server allows none in a subquery, and in MariaDB one there cannot see the definition.
 func (s Syntax) ValueWith(first, query string) string {
 	if at := withClause.FindStringSubmatchIndex(s.outline(query)); at != nil {
-		if first += ", " + query[at[4]:at[5]]; at[2] >= 0 {
+		first += ", " + query[at[4]:at[5]]
+		if at[2] >= 0 {
 			first = "RECURSIVE " + first
 		}
 		query = query[at[6]:]
@@ -42,11 +43,13 @@ func (s Syntax) outline(text string) string {
 	for _, span := range s.token.FindAllStringIndex(text, -1) {
 		switch token := text[span[0]:span[1]]; {
 		case token == "(":
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				opened = span[1]
 			}
 		case token == ")":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				copy(outline[opened:], strings.Repeat(" ", span[0]-opened))
 			}
 		case !plainWord.MatchString(token):

@@ -63,7 +63,8 @@ func parseDecimal(text []byte, precision, scale int) (number decimal128.Num, rou
 
 	number = decimal128.New(int64(sum.hi), sum.lo)
 	if roundUp {
-		if number = number.Add(decimal128.FromU64(1)); !number.FitsInPrecision(int32(precision)) {
+		number = number.Add(decimal128.FromU64(1))
+		if !number.FitsInPrecision(int32(precision)) {
 			return number, false, errTooLarge
 		}
 	}

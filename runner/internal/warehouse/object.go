@@ -40,7 +40,7 @@ func Kind(isView bool) string {
 	return "TABLE"
 }
 
-// CommentPrefix tells viewsync's comments from those of people.
+// CommentPrefix distinguishes viewsync's comments from those of people.
 const CommentPrefix = "Kept by viewsync, task "
 
 const derivedSuffix = ", from other tables"

@@ -78,7 +78,8 @@ func (s *Settings) readLookback(text string) (err error) {
 		return nil
 	}
 	lookback, err := time.ParseDuration(cmp.Or(text, defaultLookback))
-	if s.lookback = lookback.Microseconds(); err != nil || lookback < 0 {
+	s.lookback = lookback.Microseconds()
+	if err != nil || lookback < 0 {
 		return errors.New("write a length of time, such as 15m or 48h (days are not a unit)")
 	}
 	return nil

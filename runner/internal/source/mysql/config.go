@@ -22,7 +22,7 @@ var (
 	urlScheme = regexp.MustCompile(`(?i)^(?:jdbc:)?(?:mysql2?|mariadb)(?:\+\w+)?://`)
 	// goAddress is how the Go driver's own strings give the host.
 	goAddress = regexp.MustCompile(`(^|@)tcp[46]?\(([^()@]*)\)(/|$)`)
-	// variableName tells a session variable from an option of some other client, which would be in camel case.
+	// variableName distinguishes a session variable from an option of some other client, which would be in camel case.
 	variableName = regexp.MustCompile(`^[a-z0-9]+(?:_[a-z0-9]+)+$`)
 )
 
@@ -64,7 +64,8 @@ func split(text string) (c connection, err error) {
 	scheme := urlScheme.FindString(text)
 	if scheme == "" && !goAddress.MatchString(text) {
 		c.options, err = source.ParseProperties(text)
-		if c.address = c.options.Take("server", "host"); c.options.Get("port") != "" {
+		c.address = c.options.Take("server", "host")
+		if c.options.Get("port") != "" {
 			c.address += ":" + c.options.Take("port")
 		}
 		return c, err
@@ -143,7 +144,8 @@ func statedTLS(options *source.Options) (mode source.TLSMode, err error) {
 func sessionVariables(options source.Options) (variables source.Options, err error) {
 	for pair := range strings.FieldsFuncSeq(options.Take("sessionvariables"), func(r rune) bool { return r == ',' || r == ';' }) {
 		name, value, _ := strings.Cut(pair, "=")
-		if name = strings.ToLower(strings.TrimSpace(name)); !variableName.MatchString(name) {
+		name = strings.ToLower(strings.TrimSpace(name))
+		if !variableName.MatchString(name) {
 			return nil, errors.New("its sessionVariables has to be name=value,name=value; give a value with a comma as an option of its own")
 		}
 		options = append(options, source.Option{Name: name, Value: value})

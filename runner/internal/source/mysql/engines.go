@@ -9,7 +9,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/source/sqldb"
 )
 
-// checkEngines warns of tables that have no snapshots, as far as the login can tell.
+// checkEngines warns of tables that have no snapshots, as far as the login can see.
 func (d *dialect) checkEngines(ctx context.Context, session *sqldb.Session, request sqldb.Request, search *lineage) ([]source.Warning, error) {
 	if search.engine != "" {
 		return []source.Warning{sqldb.NoSnapshot(request.Relation, fmt.Sprintf("%s is a %s table", search.table, search.engine),
@@ -25,7 +25,7 @@ func (d *dialect) checkEngines(ctx context.Context, session *sqldb.Session, requ
 	return []source.Warning{sqldb.NoSnapshot(request.Relation, why, "run ALTER TABLE ... ENGINE=InnoDB on its MyISAM and Aria tables")}, err
 }
 
-// lacksSnapshot tells from the transaction that a query opens what its tables are, which takes no privilege.
+// lacksSnapshot learns the engines of a query's tables from the transaction that the query opens, which takes no privilege.
 func lacksSnapshot(ctx context.Context, session *sqldb.Session, query string) (why string, err error) {
 	if err = session.Exec(ctx, "SET autocommit = 0"); err == nil {
 		_, err = session.Query(ctx, query)

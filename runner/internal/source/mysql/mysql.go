@@ -71,7 +71,7 @@ func (d *dialect) Traits() sqldb.Traits {
 // settings lift what would cut a result or end a slow read.
 const settings = "SET NAMES utf8mb4, autocommit = 1, sql_select_limit = 18446744073709551615, net_write_timeout = 86400, sql_notes = 0"
 
-// serverName tells one server from another behind the same address.
+// serverName distinguishes one server from another behind the same address.
 const serverName = "CONCAT_WS(':', @@hostname, @@port, @@server_id)"
 
 func (d *dialect) SetUp(ctx context.Context, session *sqldb.Session) error {

@@ -68,7 +68,8 @@ func testValues(t *testing.T, flavor testenv.Flavor, server *sourcetest.Real) {
 	require.Equal(t, "3", c.Snapshot("stock_rows", "bin = 1").MustValue("SELECT SUM(id) FROM stock_rows"), "with grants on only some columns")
 
 	const nested = "SELECT COUNT(*) FROM (WITH few AS (SELECT * FROM stock) SELECT * FROM few) f"
-	if stock = c.Snapshot("stock", "bin = 1"); flavor == testenv.FlavorMariaDB {
+	stock = c.Snapshot("stock", "bin = 1")
+	if flavor == testenv.FlavorMariaDB {
 		sourcetest.RequireRefused(t, stock, nested, "move that to the start")
 	} else {
 		require.Equal(t, "2", stock.MustValue(nested))

@@ -28,7 +28,7 @@ var kinds = map[string]landing.Kind{
 
 var unsigned64 = landing.DecimalOf(20, 0)
 
-// declaredColumns has what a result set does not tell. It shows a login only the columns that it has rights on.
+// declaredColumns has what a result set does not show. It shows a login only the columns that it has rights on.
 const declaredColumns = `
 SELECT COLUMN_NAME, DATA_TYPE, NUMERIC_PRECISION, CHARACTER_OCTET_LENGTH, PRIVILEGES LIKE '%select%' AND EXTRA NOT LIKE '%INVISIBLE%'
 FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION`

@@ -67,7 +67,8 @@ func (s *Source) Join(ctx context.Context, relation names.Relation, where, momen
 	if err != nil {
 		return nil, err
 	}
-	switch s.moment = moment; {
+	s.moment = moment
+	switch {
 	case !s.held:
 		err = s.begin(ctx, relation)
 	case s.conn.IsClosed() || s.conn.TxStatus() != 'T':

@@ -86,7 +86,7 @@ func Run(t *testing.T, server Server) {
 		{"outlives a refused query", outlivesRefusal},
 		{"checks and reads one moment", holdsOneMoment},
 		{"reads several relations at one moment", sharesOneMoment},
-		{"tells a broken view", tellsBrokenView},
+		{"reports a broken view", reportsBrokenView},
 		{"says what to grant", saysWhatToGrant},
 		{"reports an error after rows", reportsLateError},
 		{"stops when told to", stops},
@@ -301,7 +301,7 @@ func firstError(c *Client, name string) error {
 	return err
 }
 
-func tellsBrokenView(c *Client) {
+func reportsBrokenView(c *Client) {
 	RequireFault(c.t, firstError(c, "broken"), api.ReasonViewBroken, "broken")
 	require.NoError(c.t, firstError(c, "stock"))
 }
@@ -326,7 +326,8 @@ func reportsLateError(c *Client) {
 func atRow(work func() error) func([][]byte) error {
 	rows := 0
 	return func([][]byte) error {
-		if rows++; rows == 100_000 {
+		rows++
+		if rows == 100_000 {
 			return work()
 		}
 		return nil

@@ -280,7 +280,8 @@ func (s *Scripted) count(relation *Relation, all Result, groups string) Result {
 				key = append(key, row[i])
 			}
 		}
-		if keys[fmt.Sprintf("%q", key)] = true; slices.Contains(key, nil) {
+		keys[fmt.Sprintf("%q", key)] = true
+		if slices.Contains(key, nil) {
 			nulls++
 		}
 	}

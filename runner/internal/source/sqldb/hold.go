@@ -51,7 +51,8 @@ func (s *Source) openHeld(ctx context.Context, relation names.Relation, conditio
 	}
 	snap := &snapshot{source: s, session: s.session, relation: relation, condition: condition, shared: true}
 	err := snap.open(ctx)
-	if s.held.reset = cmp.Or(s.held.reset, snap.reading.Reset); err != nil {
+	s.held.reset = cmp.Or(s.held.reset, snap.reading.Reset)
+	if err != nil {
 		return nil, s.explain(err, relation)
 	}
 	return snap, nil

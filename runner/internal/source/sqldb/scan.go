@@ -98,7 +98,8 @@ func (c *cell) Scan(v any) error {
 	case float64:
 		to = c.appendFloat(to, v)
 	case bool:
-		if to = append(to, '0'); v {
+		to = append(to, '0')
+		if v {
 			to[0] = '1'
 		}
 	case time.Time:

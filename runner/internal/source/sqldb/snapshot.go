@@ -63,7 +63,8 @@ func (s *snapshot) dryRun(ctx context.Context, query string) error {
 // from gives the relation no alias, so that a condition can qualify columns with its name.
 func (s *snapshot) from(conditions ...string) string {
 	from := " FROM " + s.source.traits.Qualify(s.relation) + s.reading.Hint
-	if conditions = slices.DeleteFunc(conditions, func(condition string) bool { return condition == "" }); len(conditions) > 0 {
+	conditions = slices.DeleteFunc(conditions, func(condition string) bool { return condition == "" })
+	if len(conditions) > 0 {
 		from += " WHERE " + strings.Join(conditions, " AND ")
 	}
 	return from

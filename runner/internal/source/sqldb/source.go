@@ -59,7 +59,8 @@ func (s *Source) connect(ctx context.Context) error {
 		return nil
 	}
 	s.Close()
-	if err = s.explainLogin(err); !s.connected && ctx.Err() == nil {
+	err = s.explainLogin(err)
+	if !s.connected && ctx.Err() == nil {
 		s.refused = err
 	}
 	return err

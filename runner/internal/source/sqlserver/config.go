@@ -172,7 +172,8 @@ func serverOf(config msdsn.Config, secret string) sqldb.Server {
 	if config.Instance != "" {
 		server.Host += `\` + config.Instance
 	}
-	if server.Address = server.Host; config.Port != 0 {
+	server.Address = server.Host
+	if config.Port != 0 {
 		server.Address += "," + strconv.FormatUint(config.Port, 10)
 	}
 	server.Connector = func(dialer *sqldb.Dialer) (driver.Connector, error) {

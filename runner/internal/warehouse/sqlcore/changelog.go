@@ -17,7 +17,8 @@ func (t *Target) InspectLog(ctx context.Context, task api.TaskPlan) (status ware
 	if log == nil || log.Table == "" || task.History != nil || len(task.Consumers) == 0 {
 		return status, nil
 	}
-	if status.Exists, err = t.Exists(ctx, LogLocation(t.location, log)); status.Exists {
+	status.Exists, err = t.Exists(ctx, LogLocation(t.location, log))
+	if status.Exists {
 		status.ReadUpTo = t.readByAll(ctx, task)
 	}
 	return status, err

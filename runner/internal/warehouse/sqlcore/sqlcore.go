@@ -71,7 +71,7 @@ func (s Session) describe(ctx context.Context, name warehouse.Name) (*warehouse.
 	return s.warehouse.Describe(s.tagged(ctx), warehouse.Object{Name: name}, false)
 }
 
-// asRefusal tells a statement's own fault from one of the connection or the server.
+// asRefusal returns a sqltext.Refused if the statement itself is at fault, and not the connection or the server.
 func asRefusal(ctx context.Context, err error) error {
 	server, ok := errors.AsType[warehouse.ServerError](err)
 	if !ok || server.Cause == warehouse.Interrupted || ctx.Err() != nil || fault.Reason(err) != "" {
