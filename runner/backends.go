@@ -102,6 +102,9 @@ func openDuckDB(ctx context.Context, o opening) (*warehouse.Warehouse, error) {
 		for _, each := range o.plan.Tasks {
 			resources.Readers = max(resources.Readers, int(each.Partitions.Count))
 		}
+		if o.plan.Together {
+			resources.TablesTogether = len(o.plan.Tasks)
+		}
 		return duckdb.Open(ctx, path, task.WorkSchema(o.plan), resources)
 	}
 }

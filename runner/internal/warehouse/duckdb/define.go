@@ -64,6 +64,6 @@ func (b *backend) bodyOf(ctx context.Context, definition warehouse.Definition) (
 
 // Discard implements warehouse.Backend.
 func (b *backend) Discard(ctx context.Context, staged warehouse.Name, _ bool) error {
-	delete(b.largestVectors, staged.SQL)
+	delete(b.staged, staged.SQL)
 	return b.classify(ctx, b.exec(ctx, "DROP TABLE IF EXISTS "+staged.SQL))
 }

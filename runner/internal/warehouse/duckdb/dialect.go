@@ -56,6 +56,8 @@ func nameOutsideFile(database, table string) warehouse.Name {
 	return warehouse.Name{Schema: "main", Table: table, SQL: full, InModel: full}
 }
 
+func isInFile(name warehouse.Name) bool { return strings.HasPrefix(name.SQL, alias+".") }
+
 func qualified(schema, table string) string { return nameOf(schema, table).SQL }
 
 func qualifiedSchema(schema string) string { return alias + "." + names.Quote(schema) }

@@ -26,10 +26,12 @@ type backend struct {
 	workSchema string
 	blockSize  int64
 	granted    grant
+	// defaultLimit is the memory that DuckDB allows itself on this machine, as it writes that.
+	defaultLimit string
 
 	inTransaction bool
-	// largestVectors has, by a staged table's SQL name, how many bytes of its rows DuckDB holds at once while it copies them.
-	largestVectors map[string]int64
+	// staged has the tables that were loaded and are yet to be discarded, by their names in SQL.
+	staged map[string]stagedTable
 	// withExtras has the folded names of the tables that have extras. It is nil until a task needs it.
 	withExtras map[api.TableName]bool
 	// compactionDue says that Close is to compact the file.
@@ -84,11 +86,11 @@ func exists(path string) bool {
 }
 
 func (b *backend) open(ctx context.Context, path, options string, steps ...func(context.Context) error) (_ *warehouse.Warehouse, err error) {
-	if b.file, err = attach(ctx, path, options); err != nil {
+	if b.file, err = attach(ctx, path, options, b.formatOf(path)); err != nil {
 		return nil, err
 	}
-	b.largestVectors = map[string]int64{}
-	for _, step := range append([]func(context.Context) error{b.grantAll, b.readBlockSize}, steps...) {
+	b.staged = map[string]stagedTable{}
+	for _, step := range append([]func(context.Context) error{b.readSettings, b.grantAll}, steps...) {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(fmt.Errorf("cannot prepare %s: %w", path, b.classify(ctx, err)), b.close())
 		}
@@ -111,8 +113,9 @@ func (b *backend) Close() (err error) {
 	return err
 }
 
-func (b *backend) readBlockSize(ctx context.Context) error {
-	return b.conn.QueryRowContext(ctx, "SELECT block_size FROM pragma_database_size() WHERE database_name = ?", alias).Scan(&b.blockSize)
+func (b *backend) readSettings(ctx context.Context) error {
+	return b.conn.QueryRowContext(ctx, "SELECT block_size, current_setting('memory_limit') FROM pragma_database_size() WHERE database_name = ?", alias).
+		Scan(&b.blockSize, &b.defaultLimit)
 }
 
 // confine keeps a user's query from other files, and so from the Secrets.

@@ -18,8 +18,7 @@ const (
 	// alias is the file's name in SQL. By default it would be the file's own, which a schema may share.
 	alias = "viewsync_destination"
 	// settings keep DuckDB from fetching extensions, and leave compacting to compact.
-	// A new file gets blocks of a quarter of the usual size, since a load holds three for each column.
-	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&max_vacuum_tasks=0&default_block_size=65536"
+	settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&max_vacuum_tasks=0"
 
 	lockWait = 30 * time.Second
 	lockPoll = 200 * time.Millisecond
@@ -35,12 +34,13 @@ type file struct {
 	inUse string
 }
 
-func attach(ctx context.Context, path, options string) (*file, error) {
+// attach takes the options of ATTACH, and the settings that decide the format of a file that is missing.
+func attach(ctx context.Context, path, options, format string) (*file, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	db, err := sql.Open("duckdb", settings)
+	db, err := sql.Open("duckdb", settings+format)
 	if err != nil {
 		return nil, err
 	}

@@ -27,12 +27,13 @@ const (
 
 var badJSONColumn = regexp.MustCompile(badJSON + `(\d+)`)
 
-// Load implements warehouse.Backend. Only a table that may become its target is put into the file.
+// Load implements warehouse.Backend.
 func (b *backend) Load(ctx context.Context, load warehouse.Load) (warehouse.Name, error) {
-	if load.Final == nil {
-		load.Name = nameOutsideFile("memory", load.Name.Table)
+	var err error
+	if load.Name, err = b.placeStaged(ctx, load); err != nil {
+		return load.Name, b.classify(ctx, err)
 	}
-	err := b.besideHashSet(ctx, load.HashSet, load.HashSet > scanBytes, memory.LeastDuckDB, func() error { return b.load(ctx, load) })
+	err = b.besideHashSet(ctx, load.HashSet, load.HashSet > scanBytes, memory.LeastDuckDB, func() error { return b.load(ctx, load) })
 	return load.Name, b.classify(ctx, explainJSON(err, load))
 }
 
@@ -63,7 +64,7 @@ func (b *backend) load(ctx context.Context, load warehouse.Load) error {
 		return ctx.Err()
 	}
 	create := []string{"CREATE TABLE " + load.Name.SQL + " (" + definitions(load, parts.ahead) + ")"}
-	if load.Final != nil {
+	if isInFile(load.Name) {
 		create = slices.Insert(create, 0, createSchema(load.Name.Schema))
 	}
 	if err := b.execAll(ctx, create...); err != nil {
@@ -81,8 +82,10 @@ func (b *backend) load(ctx context.Context, load warehouse.Load) error {
 			return err
 		}
 	}
-	b.largestVectors[load.Name.SQL] = parts.largestVector
-	if load.Final == nil || parts.largestVector <= sliceBytes/2 {
+	b.staged[load.Name.SQL] = stagedTable{
+		inFile: isInFile(load.Name), pinned: b.pinnedBytes(len(load.Table) + len(schema.OwnColumns)), largestVector: parts.largestVector,
+	}
+	if !isInFile(load.Name) || parts.largestVector <= sliceBytes/2 {
 		return nil
 	}
 	debug.FreeOSMemory() // The batches were large, and the search for a key would come on top.
@@ -104,7 +107,7 @@ func (b *backend) prepareNextSlice(ctx context.Context, load warehouse.Load, par
 		return fault.New(api.ReasonMemoryTooSmall, "a memory limit of %s has room for loading only %s of rows: %s",
 			memory.InMiB(b.Budget.Limit), memory.InMiB(tinyLoad), memory.Cure(b.Budget.Needs(0, 0)))
 	}
-	if load.Final != nil {
+	if isInFile(load.Name) {
 		if err := b.exec(ctx, "CHECKPOINT "+alias); err != nil { // It ends the row group.
 			return err
 		}

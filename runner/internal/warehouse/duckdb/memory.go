@@ -34,6 +34,8 @@ type Resources struct {
 	Budget memory.Budget
 	// Readers is the most connections that read the source for one load.
 	Readers int
+	// TablesTogether is how many tables one transaction is going to write, if several.
+	TablesTogether int
 }
 
 // grant is DuckDB's own memory limit, and its number of threads.
@@ -46,11 +48,11 @@ func (b *backend) setGrant(ctx context.Context, next grant) error {
 	if next == b.granted {
 		return nil
 	}
-	limit := fmt.Sprintf("SET memory_limit = '%dB'", next.bytes)
-	if next.bytes == math.MaxInt64 {
-		limit = "RESET memory_limit"
+	limit := fmt.Sprint(next.bytes, "B")
+	if next.bytes == math.MaxInt64 { // RESET would change only the setting that is shown, and leave the last limit in force.
+		limit = b.defaultLimit
 	}
-	err := b.exec(ctx, fmt.Sprintf("%s; SET threads = %d", limit, next.threads))
+	err := b.exec(ctx, fmt.Sprintf("SET memory_limit = %s; SET threads = %d", literal(limit), next.threads))
 	if err == nil {
 		b.granted = next
 	}
@@ -85,7 +87,8 @@ func (b *backend) evict(ctx context.Context) (evicted bool, err error) {
 	if b.inTransaction { // A refusal would abort it.
 		return false, nil
 	}
-	err = b.setGrant(ctx, grant{bytes: idleBytes, threads: b.granted.threads})
+	inFile, outside := b.pinnedByStaged()
+	err = b.setGrant(ctx, grant{bytes: idleBytes + inFile + outside, threads: b.granted.threads})
 	if isOutOfMemory(err) {
 		return false, nil
 	}
@@ -130,7 +133,8 @@ func (b *backend) besideHashSet(ctx context.Context, hashSet int64, isLarge bool
 	}
 	during := after
 	if isLarge {
-		during = grant{bytes: least, threads: 1}
+		inFile, outside := b.pinnedByStaged()
+		during = grant{bytes: least + inFile + outside, threads: 1}
 	}
 	if during == b.granted {
 		return work()

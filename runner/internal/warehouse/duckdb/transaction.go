@@ -49,22 +49,22 @@ func (b *backend) atomically(ctx context.Context, work func() error) error {
 }
 
 func (b *backend) grantForMerges(ctx context.Context, writes []*warehouse.Write) error {
-	var versions int64
+	var pinned int64
 	for _, write := range writes {
 		if !write.Merges {
 			continue
 		}
 		// One transaction cannot end a row group half-way, as a Full load does between its slices.
-		needed := b.bytesToMove(write.Columns, b.largestVectors[write.Staged.SQL])
+		needed := b.bytesToMove(write.Columns, b.staged[write.Staged.SQL].largestVector)
 		if err := b.grantOrRefuse(ctx, needed, 0, "so many large rows in one merge", "load them with action Full (viewsync run --full)"); err != nil {
 			return err
 		}
 		if err := b.grantForIndexes(ctx, write); err != nil {
 			return err
 		}
-		versions += (write.Rows + write.Removed) * versionBytes
+		pinned += (write.Rows+write.Removed)*versionBytes + b.pinnedBytes(write.Columns)
 	}
-	return b.grantMore(ctx, versions)
+	return b.grantMore(ctx, pinned)
 }
 
 func (b *backend) grantForIndexes(ctx context.Context, write *warehouse.Write) error {
