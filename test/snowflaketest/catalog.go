@@ -165,14 +165,16 @@ func (c *call) createTable(groups []string) (map[string]any, error) {
 }
 
 func (c *call) copyTable(groups []string) (map[string]any, error) {
-	original, err := c.catalog.table(groups[1])
+	original, err := c.catalog.table(groups[2])
+	if err == nil {
+		err = c.catalog.may("CREATE TABLE", schemaOf(groups[0]))
+	}
 	if err != nil {
 		return nil, err
 	}
-	if c.catalog.tables[groups[0]] != nil {
-		return status()
-	}
-	return c.done(c.SQL, func() { c.catalog.tables[groups[0]] = &table{columns: slices.Clone(original.columns)} })
+	return c.done("CREATE OR REPLACE TABLE "+groups[0]+" AS FROM "+groups[2], func() {
+		c.catalog.tables[groups[0]] = &table{columns: slices.Clone(original.columns), comment: unescape(groups[1])}
+	})
 }
 
 func (c *call) alter(name, action string, items []string, record func(*table)) (map[string]any, error) {

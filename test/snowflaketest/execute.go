@@ -131,7 +131,7 @@ func (c *call) write(groups []string) (map[string]any, error) {
 	if err == nil {
 		args := make([]any, len(c.Bindings))
 		for i, binding := range c.Bindings {
-			args[i] = strings.Replace(binding, " +00:00", "+00:00", 1)
+			args[i] = binding
 		}
 		rows, err = c.exec(statement, args...)
 	}
@@ -182,7 +182,7 @@ func (c *call) use(groups []string) (map[string]any, error) {
 	return status()
 }
 
-var simpleQuery = regexp.MustCompile(`(?i)^select (.*) from (` + anyName + `)(?:\.(` + anyName + `))?(?: order by (.*))?$`)
+var simpleQuery = regexp.MustCompile(`(?i)^select (.*) from (` + anyName + `(?:\.` + anyName + `)*)(?: order by (.*))?$`)
 
 // userQuery folds unquoted names to upper case, and then reads like any other query.
 func (c *call) userQuery([]string) (map[string]any, error) {
@@ -190,12 +190,10 @@ func (c *call) userQuery([]string) (map[string]any, error) {
 		return namePattern.ReplaceAllStringFunc(names, func(name string) string { return quote(resolve(name)) })
 	}
 	parts := simpleQuery.FindStringSubmatch(c.SQL)
-	table := c.login.schema + "." + fold(parts[2])
+	qualifier := []string{c.login.schema + ".", quote(Database) + ".", ""}[len(namePattern.FindAllString(parts[2], -1))-1]
+	c.SQL = "SELECT " + fold(parts[1]) + " FROM " + qualifier + fold(parts[2])
 	if parts[3] != "" {
-		table = quote(Database) + "." + fold(parts[2]) + "." + fold(parts[3])
-	}
-	if c.SQL = "SELECT " + fold(parts[1]) + " FROM " + table; parts[4] != "" {
-		c.SQL += " ORDER BY " + fold(parts[4])
+		c.SQL += " ORDER BY " + fold(parts[3])
 	}
 	return c.read(nil)
 }
@@ -204,7 +202,7 @@ var (
 	tokens = regexp.MustCompile(quotedName + `\.` + quotedName + `\.` + quotedName + `|` + quotedName + `|` + textValue + `|\w+\(\)?|\bFLOAT\b`)
 	// functions are DuckDB's for Snowflake's.
 	functions = map[string]string{
-		"IFF(": "IF(", "HASH(": "memory.signed_hash(", "REGEXP_LIKE(": "regexp_full_match(", "CURRENT_TIMESTAMP()": "now()",
+		"HASH(": "memory.signed_hash(", "CURRENT_TIMESTAMP()": "now()",
 		"NUMBER(": "DECIMAL(", "FLOAT": "DOUBLE", "TO_DATE(": "memory.to_day(", "TO_TIMESTAMP_NTZ(": "memory.to_wall_time(", "TO_TIMESTAMP_LTZ(": "memory.to_instant(",
 	}
 	tableName = regexp.MustCompile(`^` + quotedName + `\.` + quotedName + `\.` + quotedName + `$`)

@@ -15,14 +15,15 @@ type form struct {
 }
 
 const (
-	quotedName = `"(?:[^"]|"")+"`
-	textValue  = `'(?:[^'\\]|''|\\.)*'`
-	typeName   = `(?:BOOLEAN|FLOAT|VARIANT|DATE|VARCHAR(?: COLLATE '')?|BINARY(?:\(16\))?|NUMBER\(\d+,\d+\)|(?:TIME|TIMESTAMP_NTZ|TIMESTAMP_LTZ)\(6\))`
-	instant    = `TO_TIMESTAMP_LTZ\(\d+, 6\)`
-	endReason  = `'(?:Updated|Deleted|Reloaded|SchemaChanged)'`
-	bound      = `(?:-?\d+|TO_(?:DATE|TIMESTAMP_NTZ|TIMESTAMP_LTZ)\(` + textValue + `, ` + textValue + `\))`
-	oneColumn  = `T\.` + quotedName
-	anyName    = `(?:` + quotedName + `|[A-Za-z_]\w*)`
+	quotedName    = `"(?:[^"]|"")+"`
+	textValue     = `'(?:[^'\\]|''|\\.)*'`
+	typeName      = `(?:BOOLEAN|FLOAT|VARIANT|DATE|VARCHAR(?: COLLATE '')?|BINARY(?:\(16\))?|NUMBER\(\d+,\d+\)|(?:TIME|TIMESTAMP_NTZ|TIMESTAMP_LTZ)\(6\))`
+	instant       = `TO_TIMESTAMP_LTZ\(\d+, 6\)`
+	endReason     = `'(?:Updated|Deleted|Reloaded|SchemaChanged)'`
+	bound         = `(?:-?\d+|TO_(?:DATE|TIMESTAMP_NTZ|TIMESTAMP_LTZ)\(` + textValue + `, ` + textValue + `\))`
+	oneColumn     = `T\.` + quotedName
+	sampledValues = `SELECT ` + oneColumn + ` AS V FROM ` + quotedName + `\.` + quotedName + `\.` + quotedName + ` T SAMPLE \(\d+ ROWS\)`
+	anyName       = `(?:` + quotedName + `|[A-Za-z_]\w*)`
 )
 
 // shorthand stands for the parts that vary. Parentheses and other signs in a form are literal.
@@ -54,13 +55,14 @@ var shorthand = strings.NewReplacer(
 	"<any null>", each(`T\.N IS NULL`, " OR "),
 	"<equal>", each(`T\.N = C\.N`, " AND "),
 	"<alike>", each(`T\.N IS NOT DISTINCT FROM C\.N`, " AND "),
-	"<profiles>", each(`(?:COUNT\(T\.N\) < COUNT\(\*\)|COUNT\(IFF\(REGEXP_LIKE\(T\.N::VARCHAR, `+textValue+`\), 1, NULL\)\) > 0)`, ", "),
+	"<profiles>", each(`(?:COUNT\(T\.N\) < COUNT\(\*\)|COUNT\(CASE WHEN RTRIM\(CAST\(T\.N AS VARCHAR\), '0'\) LIKE '%\._%' THEN 1 END\) > 0)`, ", "),
 	"<leaving>", `(?:FALSE|R\."_VS_HASH" IS NOT NULL)`,
 	"<removals>", `(?: LEFT JOIN `+quotedName+`\.`+quotedName+`\.`+quotedName+` R ON R\."_VS_HASH" = T\."_VS_HASH")?`,
 	"<casts>", `(`+each(`(?:\$1:\w+::`+typeName+`|PARSE_JSON\(\$1:\w+::VARCHAR, 'd'\))`, ", ")+`)`,
+	"<sampled values>", `(?:`+sampledValues+`|SELECT CAST\(V AS VARCHAR\) FROM \(`+sampledValues+`\) S)`,
 	"<binds>", each(`\?`, ", "),
 	"<assignments>", each(`(?:TOKEN|STATE|INTENT) = (?:\?|TOKEN)`, ", "),
-	"<simple>", `(?i:select (?:\*|`+anyName+`(?:, `+anyName+`)*) from `+anyName+`(?:\.`+anyName+`)?(?: order by `+anyName+`)?)`,
+	"<simple>", `(?i:select (?:\*|`+anyName+`(?:, `+anyName+`)*) from `+anyName+`(?:\.`+anyName+`){0,2}(?: order by `+anyName+`)?)`,
 )
 
 func each(item, separator string) string {
@@ -78,7 +80,9 @@ func known(name, shape string, run func(*call, []string) (map[string]any, error)
 
 const (
 	fromCandidate = `SELECT <names>, <number> AS "_VS_GENERATION", <instant> AS "_VS_WRITTEN_AT" FROM <table>`
-	toHistory     = "INSERT INTO <table> (<names>) SELECT <keys>, <number>, <instant>, <reason> FROM <table> T JOIN "
+	intoHistory   = "INSERT INTO <table> (<names>) SELECT <keys>, <number>, <instant>, <reason> FROM "
+	toHistory     = intoHistory + "<table> T JOIN "
+	selectHashes  = `SELECT T."_VS_HASH" FROM <table> T`
 	carried       = `SELECT <staged keys>, COALESCE(T."_VS_GENERATION", <number>) AS "_VS_GENERATION", COALESCE(T."_VS_WRITTEN_AT", <instant>) AS "_VS_WRITTEN_AT" FROM `
 	overOldRows   = ` C LEFT JOIN (SELECT "_VS_HASH", "_VS_GENERATION", "_VS_WRITTEN_AT", ROW_NUMBER() OVER (PARTITION BY "_VS_HASH" ORDER BY "_VS_GENERATION") ` +
 		`AS _VS_COPY FROM <table>) T ON T."_VS_HASH" = C."_VS_HASH" AND T._VS_COPY = `
@@ -102,12 +106,11 @@ var forms = []form{
 	known("create log", "CREATE TABLE IF NOT EXISTS <table> (<columns>)", (*call).createTable),
 	known("create state", "CREATE TABLE IF NOT EXISTS <table> (<columns>) AS SELECT <texts>", (*call).createTable),
 	known("create table", "CREATE TABLE <table> (<columns>)<comment>", (*call).createTable),
-	known("create history", "CREATE TABLE IF NOT EXISTS <table> (<columns>) COMMENT = <text>", (*call).createTable),
 	known("create staged", "CREATE TRANSIENT TABLE <table> (<columns>)", (*call).createTable),
 	known("rebuild", rebuild+fromCandidate, (*call).createTable),
 	known("rebuild, carried", rebuild+carriedByKey, (*call).createTable),
 	known("rebuild, numbered", rebuild+carriedByNumber, (*call).createTable),
-	known("copy aside", "CREATE TABLE IF NOT EXISTS <table> AS SELECT * FROM <table>", (*call).copyTable),
+	known("copy aside", "CREATE OR REPLACE TABLE <table> COPY GRANTS COMMENT = <text> AS SELECT * FROM <table>", (*call).copyTable),
 	known("add columns", "ALTER TABLE <table> ADD COLUMN <columns>", (*call).addColumns),
 	known("widen column", "ALTER TABLE <table> ALTER COLUMN <name> SET DATA TYPE <type>", (*call).widenColumn),
 	known("rename column", "ALTER TABLE <table> RENAME COLUMN <name> TO <name>", (*call).renameColumn),
@@ -116,7 +119,7 @@ var forms = []form{
 	known("describe", "DESCRIBE TABLE <table>", (*call).describe),
 	known("policies", `SELECT COUNT(*) FROM TABLE("`+Database+`".INFORMATION_SCHEMA.POLICY_REFERENCES(`+
 		"REF_ENTITY_NAME => <text>, REF_ENTITY_DOMAIN => '<kind>'))", (*call).policies),
-	known("show", "SHOW TABLES LIKE <text> IN SCHEMA <schema>", (*call).show),
+	known("show", "SHOW OBJECTS LIKE <text> IN SCHEMA <schema>", (*call).show),
 
 	known("put", "PUT <text> <folder> AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE", (*call).put),
 	known("copy", "COPY INTO <table> (<names>) FROM (SELECT <casts> FROM <folder>) FILES = (<texts>) FILE_FORMAT = (TYPE = PARQUET "+
@@ -131,9 +134,9 @@ var forms = []form{
 	known("log", "INSERT INTO <table> (<names>) SELECT <binds>, CURRENT_TIMESTAMP()", (*call).write),
 
 	known("record merge", toHistory+`<table> R ON R."_VS_HASH" = T."_VS_HASH"<by key>`, (*call).write),
-	known("record replace", toHistory+`(SELECT "_VS_HASH", SUM(N) AS STAYING FROM (SELECT "_VS_HASH", 0 AS N FROM <table> UNION ALL `+
-		`SELECT "_VS_HASH", 1 FROM <table>) B GROUP BY "_VS_HASH" HAVING COUNT(*) > 2 * SUM(N)) R ON R."_VS_HASH" = T."_VS_HASH"<by key> `+
-		`QUALIFY ROW_NUMBER() OVER (PARTITION BY T."_VS_HASH" ORDER BY T."_VS_GENERATION") > R.STAYING`, (*call).write),
+	known("record replace", intoHistory+`(SELECT T.*, ROW_NUMBER() OVER (PARTITION BY T."_VS_HASH" ORDER BY T."_VS_GENERATION") - R.STAYING AS _VS_SURPLUS `+
+		`FROM <table> T JOIN (SELECT "_VS_HASH", SUM(N) AS STAYING FROM (SELECT "_VS_HASH", 0 AS N FROM <table> UNION ALL SELECT "_VS_HASH", 1 FROM <table>) B `+
+		`GROUP BY "_VS_HASH" HAVING COUNT(*) > 2 * SUM(N)) R ON R."_VS_HASH" = T."_VS_HASH") T<by key> WHERE T._VS_SURPLUS > 0`, (*call).write),
 	known("carry by key", "INSERT OVERWRITE INTO <table> (<names>) "+carriedByKey, (*call).write),
 	known("carry by number", "INSERT OVERWRITE INTO <table> (<names>) "+carriedByNumber, (*call).write),
 	known("trim", `DELETE FROM <table> WHERE "_VS_ENDED_AT" < <instant>`, (*call).write),
@@ -143,30 +146,30 @@ var forms = []form{
 
 	known("state", "SELECT STATE, INTENT FROM <table>", (*call).read),
 	known("count", "SELECT COUNT(*) FROM <table>", (*call).read),
-	known("hashes", `SELECT "_VS_HASH" FROM <table>`, (*call).readHashes),
-	known("hashes within", `SELECT T."_VS_HASH" FROM <table> T WHERE (<keys> >= <bound> OR <any null>)`, (*call).read),
-	known("hashes by key", `SELECT T."_VS_HASH" FROM <table> T JOIN <table> C ON <equal>`, (*call).read),
+	known("any row", "SELECT COUNT(*) FROM (SELECT 1 AS N FROM <table> LIMIT 1) H", (*call).read),
+	known("hashes", selectHashes, (*call).readHashes),
+	known("hashes within", selectHashes+" WHERE (<keys> >= <bound> OR <any null>)", (*call).readHashes),
+	known("hashes by key", selectHashes+" JOIN <table> C ON <equal>", (*call).readHashes),
 	known("audit", "SELECT (<query>)", (*call).audit),
 	known("audit candidate", "WITH <name> AS ("+fromCandidate+") SELECT (<query>)", (*call).audit),
 	known("audit elsewhere", "WITH <name> AS (SELECT * FROM <table>) SELECT (<query>)", (*call).audit),
 	known("profile", "SELECT <profiles> FROM <table> T", (*call).read),
 	known("scattered", "SELECT <hashes> FROM <table> T SAMPLE (<number> ROWS)", (*call).sample),
 	known("sample", "SELECT <hashes> FROM <table> T LIMIT <number>", (*call).read),
-	known("clashes", "SELECT <hashes> FROM <table> T JOIN (SELECT <keys> FROM <table> T GROUP BY <keys> HAVING COUNT(*) > 1 LIMIT <number>) C "+
-		`ON <alike> QUALIFY ROW_NUMBER() OVER (PARTITION BY <keys> ORDER BY T."_VS_HASH") <= 2`, (*call).read),
+	known("clashes", `SELECT <hashes> FROM (SELECT T.*, ROW_NUMBER() OVER (PARTITION BY <keys> ORDER BY T."_VS_HASH") AS _VS_COPY FROM <table> T `+
+		"JOIN (SELECT <keys> FROM <table> T GROUP BY <keys> HAVING COUNT(*) > 1 LIMIT <number>) C ON <alike>) T WHERE T._VS_COPY <= 2", (*call).read),
 	known("count key", "SELECT COALESCE(SUM(N), 0), COUNT(*), COALESCE(SUM(Z), 0) FROM "+
-		"(SELECT COUNT(*) AS N, SUM(IFF(<any null>, 1, 0)) AS Z FROM <table> T GROUP BY <keys>)", (*call).read),
-	known("overlap", "SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0) FROM (SELECT MAX(IFF(<leaving>, 0, 1)) AS STAYS, "+
-		"MAX(IFF(<leaving>, 1, 0)) AS LEAVES FROM <table> T JOIN <table> C ON <equal><removals> GROUP BY <keys>)", (*call).read),
+		"(SELECT COUNT(*) AS N, COUNT(CASE WHEN <any null> THEN 1 END) AS Z FROM <table> T GROUP BY <keys>) G", (*call).read),
+	known("overlap", "SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0) FROM (SELECT MAX(CASE WHEN <leaving> THEN 0 ELSE 1 END) AS STAYS, "+
+		"MAX(CASE WHEN <leaving> THEN 1 ELSE 0 END) AS LEAVES FROM <table> T JOIN <table> C ON <equal><removals> GROUP BY <keys>) G", (*call).read),
 
-	known("values", "SELECT <keys> FROM <table> T SAMPLE (<number> ROWS)", (*call).sample),
+	known("values", "<sampled values>", (*call).sample),
 	known("range count", "SELECT COUNT(*) FROM <table> T WHERE <range>", (*call).read),
-	known("range hashes", `SELECT "_VS_HASH" FROM <table> T WHERE <range>`, (*call).readHashes),
+	known("range hashes", selectHashes+" WHERE <range>", (*call).readHashes),
 	known("mail post", "INSERT INTO <table> (KIND, NOTE) VALUES (?, ?)", (*call).write),
 	known("mail count", "SELECT COUNT(NOTE) FROM <table>", (*call).read),
 	known("mail read", "SELECT NOTE FROM <table> WHERE KIND = <text>", (*call).read),
 
-	known("objects", "SHOW OBJECTS LIKE <text> IN SCHEMA <schema>", (*call).show),
 	known("drop view", "DROP VIEW IF EXISTS <table>", (*call).dropTable),
 	known("model define", "CREATE OR REPLACE <kind> <table><declared> COPY GRANTS COMMENT = <text> AS <query>", (*call).define),
 	known("model scratch", "CREATE OR REPLACE TEMPORARY TABLE <table> AS <query>", (*call).defineTemporary),

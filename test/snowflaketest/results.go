@@ -55,7 +55,8 @@ var wire = map[string][2]string{
 	"TIMESTAMP": {"timestamp_ntz", seconds}, "TIMESTAMP WITH TIME ZONE": {"timestamp_ltz", seconds},
 }
 
-const seconds = "(epoch_us(%s) * 0.000001)"
+// seconds is a time as the driver reads it: it adds the fraction to the whole seconds, even before 1970.
+const seconds = "(floor(epoch_us(%[1]s) * 0.000001) || '.' || lpad(((epoch_us(%[1]s) %% 1000000 + 1000000) %% 1000000)::VARCHAR, 6, '0'))"
 
 func wireOf(kind string) (snowflakeType, pattern string) {
 	if form, ok := wire[kind]; ok {

@@ -22,7 +22,8 @@ type Backend interface {
 	// List returns the tables and views of a schema whose names start with a prefix, whatever their case, in name order.
 	// The database and the schema keep any quotes that they were typed with. A schema that is missing has none.
 	List(ctx context.Context, database, schema api.Identifier, prefix string) ([]Object, error)
-	// Describe returns nil if there is no such table or view. It looks for extras only if asked, since that may cost more.
+	// Describe returns nil if there is no such table or view. It looks for extras only if asked, since that may cost more,
+	// and may then leave out a view's columns.
 	// With the error for a view whose query no longer holds, it may still say that it is one.
 	Describe(ctx context.Context, object Object, withExtras bool) (*Description, error)
 

@@ -12,11 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/warehousetest"
 )
 
-// TestRealAccount is what make test-snowflake runs. Each case gets a schema of its own, which is then dropped.
+// TestRealAccount is what make test-snowflake runs. Each case gets two schemas of its own, which are then dropped.
 func TestRealAccount(t *testing.T) {
 	options := Options{Secret: map[string][]byte{}, Pipeline: "test-snowflake"}
 	for _, key := range []string{"ACCOUNT", "HOST", "USER", "PRIVATE_KEY", "PRIVATE_KEY_PASSPHRASE", "TOKEN", "OAUTH_TOKEN", "PASSWORD"} {
@@ -28,12 +27,16 @@ func TestRealAccount(t *testing.T) {
 	}
 	require.True(t, options.Spec.Database != "" && options.Spec.Warehouse != "", "set the variables that docs/snowflake.md lists")
 
-	warehousetest.Run(t, func(t *testing.T) (warehouse.Warehouse, string) {
-		options.WorkSchema = "VIEWSYNC_TEST_" + rand.Text()
-		w := open(t, options)
+	warehousetest.Run(t, func(t *testing.T) warehousetest.Subject {
+		schema := "VIEWSYNC_TEST_" + rand.Text()
+		options.WorkSchema = schema + "_WORK"
+		tested := subject(t, options, schema)
 		t.Cleanup(func() {
-			require.NoError(t, w.session("").exec(context.Background(), "DROP SCHEMA IF EXISTS "+w.schema(w.options.WorkSchema)))
+			b := tested.Warehouse.Backend.(*backend)
+			for _, each := range []string{schema, b.options.WorkSchema} {
+				require.NoError(t, b.exec(context.Background(), "DROP SCHEMA IF EXISTS "+b.schema(each)))
+			}
 		})
-		return w, options.WorkSchema
+		return tested
 	})
 }

@@ -13,23 +13,34 @@ import (
 	sf "github.com/snowflakedb/gosnowflake/v2"
 	"github.com/snowflakedb/gosnowflake/v2/arrowbatches"
 
-	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
-	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
-func (t *target) Hashes(ctx context.Context, each func(rowhash.Hash) bool) error {
-	return t.streamHashes(ctx, "SELECT "+hashColumn+" FROM "+t.table, t.seen.rows, each)
+// Hashes takes Arrow batches, which are much faster than rows, where it knows that there are some and can check that none is lost.
+func (b *backend) Hashes(ctx context.Context, query warehouse.HashQuery, each func(rowhash.Hash) bool) error {
+	if query.Rows > 0 {
+		return b.hashesInBatches(ctx, query, each)
+	}
+	return b.query(ctx, query.SQL, func(rows *sql.Rows) error {
+		for rows.Next() {
+			var stored []byte
+			if err := rows.Scan(&stored); err != nil || !each(hashOf(stored)) {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
-func (t *target) streamHashes(ctx context.Context, query string, count int64, each func(rowhash.Hash) bool) error {
-	conn, err := t.conn(ctx)
-	if err != nil || count == 0 {
+func (b *backend) hashesInBatches(ctx context.Context, query warehouse.HashQuery, each func(rowhash.Hash) bool) error {
+	conn, err := b.conn(ctx)
+	if err != nil {
 		return err
 	}
 	err = conn.Raw(func(driverConn any) (err error) {
-		arrowCtx := arrowbatches.WithArrowBatches(sf.WithQueryTag(ctx, t.tag))
-		rows, err := driverConn.(driver.QueryerContext).QueryContext(arrowCtx, query, nil)
+		arrowCtx := arrowbatches.WithArrowBatches(b.tagged(ctx))
+		rows, err := driverConn.(driver.QueryerContext).QueryContext(arrowCtx, query.SQL, nil)
 		if err != nil {
 			return err
 		}
@@ -38,9 +49,9 @@ func (t *target) streamHashes(ctx context.Context, query string, count int64, ea
 		if err != nil {
 			return err
 		}
-		return passHashes(ctx, batches, count, each)
+		return passHashes(ctx, batches, query.Rows, each)
 	})
-	return t.explain(ctx, t.noteFailure(err))
+	return b.classify(err)
 }
 
 func passHashes(ctx context.Context, batches []*arrowbatches.ArrowBatch, want int64, each func(rowhash.Hash) bool) error {
@@ -82,27 +93,4 @@ func hashOf(stored []byte) rowhash.Hash {
 		return rowhash.Hash{}
 	}
 	return rowhash.Hash{Hi: binary.BigEndian.Uint64(stored), Lo: binary.BigEndian.Uint64(stored[8:])}
-}
-
-func (t *target) HashesWithin(ctx context.Context, window *axis.Window) ([]rowhash.Hash, error) {
-	return t.someHashes(ctx, within(window))
-}
-
-// within picks a window's rows of a table, as T.
-func within(window *axis.Window) string {
-	return "WHERE " + window.Condition("T."+landed(window.Column).quoted(), timeLiterals)
-}
-
-func (t *target) HashesOfStagedKeys(ctx context.Context, key schema.Columns) ([]rowhash.Hash, error) {
-	return t.someHashes(ctx, "JOIN "+t.candidate+" C ON "+eachColumn(key, "T.%s = C.%[1]s", " AND "))
-}
-
-func (t *target) someHashes(ctx context.Context, rest string) (all []rowhash.Hash, err error) {
-	err = t.each(ctx, func(rows *sql.Rows) error {
-		var stored []byte
-		err := rows.Scan(&stored)
-		all = append(all, hashOf(stored))
-		return err
-	}, fmt.Sprintf("SELECT T.%s FROM %s T %s", hashColumn, t.table, rest))
-	return all, t.explain(ctx, err)
 }

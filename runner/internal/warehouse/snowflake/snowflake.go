@@ -1,10 +1,9 @@
-// Package snowflake loads Snowflake. DDL commits at once there, so none is ever sent inside a transaction.
+// Package snowflake is the backend for Snowflake. DDL commits at once there, so none is ever sent inside a transaction.
 package snowflake
 
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
-	"github.com/viewsync/viewsync/runner/internal/value"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
@@ -29,36 +27,33 @@ type Options struct {
 	Transport http.RoundTripper
 }
 
-// Warehouse is one database of a Snowflake account.
-type Warehouse struct {
+// backend implements warehouse.Backend for one database of an account.
+type backend struct {
 	options Options
 	config  sf.Config
 	// login is the current one, or nil.
-	login *login
-	// auditSchema is that of the last table with audits to have been prepared.
-	auditSchema string
+	login         *login
+	inTransaction bool
 }
-
-var _ warehouse.Warehouse = (*Warehouse)(nil)
 
 type login struct {
 	db   *sql.DB
 	conn *sql.Conn
-	// schema is the one in use, if any.
-	schema string
+	// schema is the one in use, if any, and missingSchema the last that could not be used.
+	schema, missingSchema string
 }
 
 // Open signs in.
-func Open(ctx context.Context, options Options) (*Warehouse, error) {
+func Open(ctx context.Context, options Options) (*warehouse.Warehouse, error) {
 	config, err := newConfig(options)
 	if err != nil {
 		return nil, err
 	}
-	w := &Warehouse{options: options, config: config}
-	if _, err := w.conn(ctx); err != nil {
+	b := &backend{options: options, config: config}
+	if _, err := b.conn(ctx); err != nil {
 		return nil, err
 	}
-	return w, nil
+	return &warehouse.Warehouse{Backend: b, Dialect: b.dialect(), Upload: b.uploadParts}, nil
 }
 
 func signIn(ctx context.Context, config sf.Config) (*login, error) {
@@ -83,133 +78,41 @@ func (l *login) close() {
 	_ = l.db.Close()
 }
 
-func (w *Warehouse) conn(ctx context.Context) (*sql.Conn, error) {
-	if w.login == nil {
-		var err error
-		if w.login, err = signIn(ctx, w.config); err != nil {
-			return nil, w.explainLogin(ctx, err)
+func (b *backend) conn(ctx context.Context) (_ *sql.Conn, err error) {
+	switch {
+	case b.login != nil:
+	case b.inTransaction: // On a new login, the rest of it would commit statement by statement.
+		return nil, errors.New("the login to Snowflake ended within a transaction: run again")
+	default:
+		if b.login, err = signIn(ctx, b.config); err != nil {
+			return nil, b.explainLogin(ctx, err)
 		}
 	}
-	return w.login.conn, nil
+	return b.login.conn, nil
 }
 
 // signOut has the next statement sign in again. Only a new login is sure to see what others have committed.
-func (w *Warehouse) signOut() {
-	if w.login != nil {
-		w.login.close()
-		w.login = nil
+func (b *backend) signOut() {
+	if b.login != nil {
+		b.login.close()
+		b.login = nil
 	}
 }
 
-// Close implements warehouse.Warehouse.
-func (w *Warehouse) Close() error {
-	w.signOut()
+func (b *backend) Close() error {
+	b.signOut()
 	return nil
 }
 
-// RollsBackDDL implements warehouse.Warehouse.
-func (*Warehouse) RollsBackDDL() bool { return false }
+func (b *backend) database() string { return names.Quote(objectName(b.options.Spec.Database)) }
 
-// Limits implements warehouse.Warehouse. The sizes are those of a VARCHAR and a BINARY of default length.
-func (*Warehouse) Limits() value.Limits {
-	return value.Limits{TextBytes: 16 << 20, BinaryBytes: 8 << 20, ParsesJSON: true}
+func (b *backend) schema(name string) string {
+	return b.database() + "." + names.Quote(strings.ToUpper(name))
 }
 
-func (w *Warehouse) database() string { return names.Quote(objectName(w.options.Spec.Database)) }
-
-func (w *Warehouse) schema(name string) string {
-	return w.database() + "." + names.Quote(strings.ToUpper(name))
+func (b *backend) qualified(schema, name string) string {
+	return b.schema(schema) + "." + names.Quote(strings.ToUpper(name))
 }
 
-func (w *Warehouse) qualified(schema, name string) string {
-	return w.schema(schema) + "." + names.Quote(strings.ToUpper(name))
-}
-
-func (w *Warehouse) workObject(name string) string { return w.qualified(w.options.WorkSchema, name) }
-
-// session sends statements on behalf of one task.
-type session struct {
-	*Warehouse
-	task, tag string
-}
-
-func (w *Warehouse) session(task string) session {
-	tag, _ := json.Marshal(map[string]string{ //nolint:errchkjson // Strings always encode.
-		"app": "viewsync", "pipeline": w.options.Pipeline, "task": task, "run": w.options.Run,
-	})
-	return session{Warehouse: w, task: task, tag: string(tag)}
-}
-
-// record is a row of a small result, by lower-case column name. NULL is "".
-type record map[string]string
-
-// each runs a statement, and passes each row's values to scan.
-func (s session) each(ctx context.Context, scan func(*sql.Rows) error, statement string) error {
-	conn, err := s.conn(ctx)
-	if err != nil {
-		return err
-	}
-	return s.noteFailure(warehouse.EachRow(sf.WithQueryTag(ctx, s.tag), conn, scan, statement))
-}
-
-func (s session) records(ctx context.Context, statement string) (all []record, err error) {
-	err = s.each(ctx, func(rows *sql.Rows) error {
-		columns, err := rows.Columns()
-		if err != nil {
-			return err
-		}
-		cells, into := make([]sql.NullString, len(columns)), make([]any, len(columns))
-		for i := range cells {
-			into[i] = &cells[i]
-		}
-		err = rows.Scan(into...)
-		row := record{}
-		for i, name := range columns {
-			row[strings.ToLower(name)] = cells[i].String
-		}
-		all = append(all, row)
-		return err
-	}, statement)
-	return all, err
-}
-
-// one scans a query's only row.
-func (s session) one(ctx context.Context, query string, into ...any) error {
-	missing := sql.ErrNoRows
-	err := s.each(ctx, func(rows *sql.Rows) error {
-		missing = nil
-		return rows.Scan(into...)
-	}, query)
-	if err != nil {
-		return err
-	}
-	return missing
-}
-
-func (s session) exec(ctx context.Context, statement string) error {
-	return s.each(ctx, func(*sql.Rows) error { return nil }, statement)
-}
-
-// change runs DML, and returns how many rows it changed. Arguments are strings, the only kind that binds exactly.
-func (s session) change(ctx context.Context, statement string, args ...any) (int64, error) {
-	conn, err := s.conn(ctx)
-	if err != nil {
-		return 0, err
-	}
-	result, err := conn.ExecContext(sf.WithQueryTag(ctx, s.tag), statement, args...)
-	if err != nil {
-		return 0, s.noteFailure(err)
-	}
-	return result.RowsAffected()
-}
-
-// create runs a CREATE, and makes its schema if it has to. Asking first would need a privilege that a role may rightly lack.
-func (s session) create(ctx context.Context, schema, statement string) error {
-	err := s.exec(ctx, statement)
-	if hasCode(err, codeMissing) {
-		if err = s.exec(ctx, "CREATE SCHEMA IF NOT EXISTS "+s.schema(schema)); err == nil {
-			err = s.exec(ctx, statement)
-		}
-	}
-	return s.explainCreate(err, schema)
-}
+// stage is the one stage for all files.
+func (b *backend) stage() string { return b.qualified(b.options.WorkSchema, "FILES") }

@@ -38,12 +38,18 @@ func standIn(t *testing.T) Options {
 	}
 }
 
-func open(t *testing.T, options Options) *Warehouse {
+func open(t *testing.T, options Options) *warehouse.Warehouse {
 	t.Helper()
 	w, err := Open(t.Context(), options)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, w.Close()) })
 	return w
+}
+
+func subject(t *testing.T, options Options, schema string) warehousetest.Subject {
+	t.Helper()
+	home := api.Location{Database: options.Spec.Database, WorkSchema: options.WorkSchema, Table: api.TableName{Schema: schema}}
+	return warehousetest.Subject{Warehouse: open(t, options), Home: home}
 }
 
 // recorder notes where each request goes.
@@ -58,7 +64,7 @@ func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
 // The driver's probes do not go through this transport. The stand-in covers them: it
 // refuses a login unless the driver reports its platform detection and native core as off.
 func TestContractAndThatOnlyTheAccountIsContacted(t *testing.T) {
-	warehousetest.Run(t, func(t *testing.T) (warehouse.Warehouse, string) {
+	warehousetest.Run(t, func(t *testing.T) warehousetest.Subject {
 		options, requests := standIn(t), &recorder{}
 		options.Transport = requests
 		t.Cleanup(func() {
@@ -68,9 +74,13 @@ func TestContractAndThatOnlyTheAccountIsContacted(t *testing.T) {
 				return true
 			})
 			account := string(options.Secret["host"])
-			require.ElementsMatch(t, []string{account + " session", account + " queries"}, got)
+			want := []string{account + " session", account + " queries"}
+			if strings.HasSuffix(t.Name(), "many_hashes") {
+				want = append(want, account+" chunks")
+			}
+			require.ElementsMatch(t, want, got)
 		})
-		return open(t, options), "Contract"
+		return subject(t, options, "Contract")
 	})
 }
 

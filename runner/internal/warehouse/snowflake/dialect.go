@@ -1,6 +1,7 @@
 package snowflake
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,19 +15,62 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/sqltext"
+	"github.com/viewsync/viewsync/runner/internal/value"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
 const (
 	maxName  = 255
 	maxScale = 37
-
-	hashColumn = `"_VS_HASH"`
 )
 
-// column is a column as Snowflake's catalog has it.
-type column struct{ name, kind string }
+var (
+	hashType = landing.Type{Kind: "BINARY(16)"}
+	syntax   = sqltext.NewSyntax(`'(?:[^'\\]|\\.)*'|(?:"[^"]*")+|\$\$.*?\$\$`, `(?:--|//)[^\r\n]*`)
+)
 
-var own = []column{{"_VS_HASH", "BINARY(16)"}, {"_VS_GENERATION", "NUMBER(19,0)"}, {"_VS_WRITTEN_AT", "TIMESTAMP_LTZ(6)"}}
+func (b *backend) dialect() *warehouse.Dialect {
+	return &warehouse.Dialect{
+		Product: "Snowflake",
+		Name:    b.name,
+		State:   func(target api.Location) (warehouse.Name, string) { return b.stateTable(target), "" },
+
+		Land: land, Type: declared, Declared: declared, HashType: hashType, WidensInPlace: widensInPlace, Refuse: refuse,
+		// The sizes are those of a VARCHAR and a BINARY of default length.
+		Limits: value.Limits{TextBytes: 16 << 20, BinaryBytes: 8 << 20, ParsesJSON: true},
+
+		Text: literal, Instant: instant, Times: timeLiterals, Now: "CURRENT_TIMESTAMP()", Syntax: syntax,
+		Parameter:   func(int, landing.Kind) string { return "?" },
+		Same:        func(a, b string) string { return a + " IS NOT DISTINCT FROM " + b },
+		Fingerprint: func(value string, _ landing.Type) string { return "HASH(" + value + ")" },
+		Sample: func(selected, table string, rows int) string {
+			return fmt.Sprintf("SELECT %s FROM %s T SAMPLE (%d ROWS)", selected, table, rows)
+		},
+		ExplainDenied: b.explainDenied,
+
+		Overwrites: true,
+		Extras:     "any streams, tags or comments",
+	}
+}
+
+func (b *backend) name(at api.Location) warehouse.Name {
+	return b.exactName(at.Database, strings.ToUpper(at.Table.Schema), strings.ToUpper(at.Table.Table))
+}
+
+func (b *backend) exactName(database api.Identifier, schema, table string) warehouse.Name {
+	sql := b.exactSchema(database, schema) + "." + names.Quote(table)
+	return warehouse.Name{Schema: schema, Table: table, SQL: sql, InModel: sql}
+}
+
+func (b *backend) exactSchema(database api.Identifier, schema string) string {
+	return names.Quote(objectName(cmp.Or(database, b.options.Spec.Database))) + "." + names.Quote(schema)
+}
+
+// stateTable is the target's own, since an UPDATE locks a whole table.
+func (b *backend) stateTable(target api.Location) warehouse.Name {
+	return b.exactName(target.Database, strings.ToUpper(target.WorkSchema), "STATE_"+b.name(target).ID())
+}
 
 // reserved names cannot be those of columns, even in quotes.
 var reserved = []string{"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "LOCALTIME", "LOCALTIMESTAMP"}
@@ -53,7 +97,7 @@ func typeName(t landing.Type) string {
 	if t.Kind == landing.Decimal {
 		return fmt.Sprintf(numberName, t.Precision, t.Scale)
 	}
-	return typeNames[t.Kind]
+	return cmp.Or(typeNames[t.Kind], string(t.Kind))
 }
 
 // typeOf returns the widest type that lands as one of Snowflake's. A type that nothing lands as keeps its name.
@@ -75,10 +119,6 @@ func widensInPlace(from, to landing.Type) bool {
 	return from.Kind == landing.Decimal && to.Kind == landing.Decimal && from.Scale == to.Scale && from.Precision < to.Precision
 }
 
-func (c column) widensTo(wider column) bool {
-	return c.name == wider.name && widensInPlace(typeOf(c.kind), typeOf(wider.kind))
-}
-
 func instant(at time.Time) string { return fmt.Sprintf("TO_TIMESTAMP_LTZ(%d, 6)", at.UnixMicro()) }
 
 var timeLiterals = axis.TimeLiterals{
@@ -87,74 +127,40 @@ var timeLiterals = axis.TimeLiterals{
 	landing.Instant:   "TO_TIMESTAMP_LTZ('%s %s +00:00', 'YYYY-MM-DD HH24:MI:SS TZH:TZM')",
 }
 
-func landed(source schema.Column) column {
-	c := column{name: strings.ToUpper(source.Target), kind: typeName(source.Type)}
-	if slices.Contains(reserved, c.name) {
-		c.name += "_"
+func land(column schema.Column) schema.Column {
+	name := strings.ToUpper(column.Target)
+	if slices.Contains(reserved, name) {
+		name += "_"
 	}
-	return c
+	return schema.Stored(name, typeOf(typeName(column.Type)))
 }
 
-func allLanded(columns schema.Columns) []column {
-	all := make([]column, len(columns))
-	for i, source := range columns {
-		all[i] = landed(source)
-	}
-	return all
-}
-
-// tableColumns returns all that a target has: these columns as they land, and viewsync's own.
-func tableColumns(columns schema.Columns) []column { return slices.Concat(allLanded(columns), own) }
-
-// Landing implements warehouse.Warehouse.
-func (*Warehouse) Landing(columns schema.Columns) ([]string, error) {
-	var described []string
+func refuse(_ api.TaskPlan, columns schema.Columns) error {
 	taken := map[string]string{}
 	for _, source := range columns {
-		c := landed(source)
-		other, collides := taken[c.name]
+		name := land(source).Target
+		other, collides := taken[name]
 		switch {
 		case collides:
-			return nil, fault.New(api.ReasonInvalidSpec, "columns %q and %q would both land as %s: rename one with columns[].target",
-				other, source.Name, c.name)
-		case utf8.RuneCountInString(c.name) > maxName:
-			return nil, fault.New(api.ReasonInvalidSpec, "column %q has too long a name for Snowflake: shorten it with columns[].target", source.Name)
+			return fault.New(api.ReasonInvalidSpec, "columns %q and %q would both land as %s: rename one with columns[].target",
+				other, source.Name, name)
+		case utf8.RuneCountInString(name) > maxName:
+			return fault.New(api.ReasonInvalidSpec, "column %q has too long a name for Snowflake: shorten it with columns[].target", source.Name)
 		case source.Type.Scale > maxScale:
-			return nil, fault.New(api.ReasonInvalidSpec, "column %q has a scale above Snowflake's %d: "+
+			return fault.New(api.ReasonInvalidSpec, "column %q has a scale above Snowflake's %d: "+
 				"set columns[].type to text, double or a decimal(p,s) that fits", source.Name, maxScale)
 		}
-		taken[c.name], described = source.Name, append(described, c.name+" "+c.kind)
+		taken[name] = source.Name
 	}
-	return described, nil
+	return nil
 }
-
-func (c column) quoted() string { return names.Quote(c.name) }
-
-func (c column) definition() string { return c.quoted() + " " + declared(c.kind) }
 
 // declared turns off any default collation, under which distinct keys could be equal.
-func declared(kind string) string {
-	if kind == "VARCHAR" {
+func declared(kind landing.Type) string {
+	if kind.Kind == landing.Text {
 		return "VARCHAR COLLATE ''"
 	}
-	return kind
-}
-
-func join(columns []column, part func(column) string) string {
-	parts := make([]string, len(columns))
-	for i, c := range columns {
-		parts[i] = part(c)
-	}
-	return strings.Join(parts, ", ")
-}
-
-// eachColumn fills a pattern with each column's quoted name, and joins the results.
-func eachColumn(columns schema.Columns, pattern, separator string) string {
-	parts := make([]string, len(columns))
-	for i, source := range columns {
-		parts[i] = fmt.Sprintf(pattern, landed(source).quoted())
-	}
-	return strings.Join(parts, separator)
+	return typeName(kind)
 }
 
 func literal(text string) string {

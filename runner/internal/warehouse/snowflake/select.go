@@ -2,6 +2,7 @@ package snowflake
 
 import (
 	"context"
+	"database/sql"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -9,51 +10,69 @@ import (
 	"slices"
 	"time"
 
-	sf "github.com/snowflakedb/gosnowflake/v2"
-
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
 // reads matches the start of a statement that only reads. Snowflake itself refuses a second one after it.
 var reads = regexp.MustCompile(`(?is)^(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*(?:select|with|show|desc|describe)\b`)
 
-// Query runs one SELECT. Tables in defaultSchema need no qualifier.
-func (w *Warehouse) Query(ctx context.Context, defaultSchema, query string, sink warehouse.Sink) (err error) {
+func (b *backend) Select(ctx context.Context, defaultSchema, query string, sink warehouse.Sink) error {
 	if !reads.MatchString(query) {
 		return errors.New("only a SELECT, DESCRIBE or SHOW can be run")
 	}
-	s := w.session("")
-	_ = s.exec(ctx, "USE SCHEMA "+w.schema(defaultSchema)) // Nothing may have landed there yet.
-	conn, err := w.conn(ctx)
-	if err != nil {
+	if !b.inTransaction && (b.login == nil || b.login.missingSchema != defaultSchema) {
+		if err := b.use(ctx, defaultSchema); err != nil {
+			return err
+		}
+	}
+	return b.query(ctx, query, func(rows *sql.Rows) error { return passRows(rows, sink) })
+}
+
+// use lets a query name tables without their schema. It does nothing if there is no such schema, as before a first load.
+func (b *backend) use(ctx context.Context, schema string) error {
+	if schema == "" || b.login != nil && b.login.schema == schema {
+		return nil
+	}
+	switch err := b.exec(ctx, "USE SCHEMA "+b.schema(schema)); {
+	case err == nil:
+		b.login.schema = schema
+	case warehouse.IsAnswer(err):
+		b.login.missingSchema = schema
+	default:
 		return err
 	}
-	rows, err := conn.QueryContext(sf.WithQueryTag(ctx, s.tag), query)
-	if err != nil {
-		return w.noteFailure(err)
-	}
-	defer func() { err = errors.Join(err, rows.Close()) }()
+	return nil
+}
+
+var literalTypes = []string{"FIXED", "REAL", "BOOLEAN", "VARIANT", "OBJECT", "ARRAY"}
+
+func passRows(rows *sql.Rows, sink warehouse.Sink) error {
 	types, err := rows.ColumnTypes()
 	if err != nil {
 		return err
 	}
-
 	columns := make([]warehouse.ResultColumn, len(types))
 	values, into, cells := make([]any, len(types)), make([]any, len(types)), make([]*string, len(types))
-	for i, kind := range types {
-		literal := slices.Contains([]string{"FIXED", "REAL", "BOOLEAN", "VARIANT", "OBJECT", "ARRAY"}, kind.DatabaseTypeName())
-		columns[i], into[i] = warehouse.ResultColumn{Name: kind.Name(), Literal: literal}, &values[i]
+	for i, column := range types {
+		kind := column.DatabaseTypeName()
+		columns[i] = warehouse.ResultColumn{Name: column.Name(), Literal: slices.Contains(literalTypes, kind), IsText: kind == "TEXT", IsFloat: kind == "REAL"}
+		into[i] = &values[i]
 	}
-	for err = sink.Columns(columns); err == nil && rows.Next(); {
-		if err = rows.Scan(into...); err != nil {
-			break
+	if err := sink.Columns(columns); err != nil {
+		return err
+	}
+	for rows.Next() {
+		if err := rows.Scan(into...); err != nil {
+			return err
 		}
 		for i, value := range values {
 			cells[i] = text(value, types[i].DatabaseTypeName())
 		}
-		err = sink.Row(cells)
+		if err := sink.Row(cells); err != nil {
+			return err
+		}
 	}
-	return w.noteFailure(errors.Join(err, rows.Err()))
+	return nil
 }
 
 var timeLayouts = map[string]string{"DATE": time.DateOnly, "TIME": "15:04:05.999999999", "TIMESTAMP_NTZ": "2006-01-02 15:04:05.999999999"}
