@@ -53,7 +53,7 @@ demo: ## Play the story on a real API server and PostgreSQL. KEEP=1 leaves them 
 	@bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
 test: ## Run every test that needs no root. They start their own servers.
-	@for tool in postgres mariadbd mysqld etcd kube-apiserver kubectl sqlfluff helm promtool; do hack/tools.sh $$tool >/dev/null; done
+	@for tool in postgres mariadbd mysqld etcd kube-apiserver kubectl sqlfluff helm promtool apidiff; do hack/tools.sh $$tool >/dev/null; done
 	go test -count=1 -p 3 -parallel 6 -timeout 25m ./runner ./test/operator ./... # The two long ones start first.
 
 soak: ## Play long random runs under faults, on every warehouse. TIME=1h or SEEDS=50 says how long, and SEED where to start.
@@ -67,11 +67,12 @@ test-snowflake: ## Run the warehouse contract on a real account. docs/snowflake.
 test-sqlserver test-oracle: test-%: ## Run the source contract on the server in VIEWSYNC_TEST_SQLSERVER or VIEWSYNC_TEST_ORACLE.
 	go test -count=1 -tags servers -timeout 25m -run TestRealServer ./runner/internal/source/$*
 
-lint: ## Run go vet, golangci-lint and mypy, and check that generated files are current.
+lint: ## Run go vet, golangci-lint and mypy, and check that generated files are current and the API is compatible.
 	go vet -tags snowflake,servers,e2e,measure ./...
 	lint=$$(hack/tools.sh golangci-lint); "$$lint" run ./...
 	mypy=$$(hack/tools.sh mypy); "$$mypy" --strict --ignore-missing-imports --cache-dir bin/mypy-cache hack/bench/peer.py
 	go mod tidy -diff
+	go run ./hack/compat
 	@before=$$(mktemp -d); trap 'rm -r "$$before"' EXIT; tar -c $(GENERATED) | tar -x -C "$$before"; \
 	$(MAKE) --no-print-directory generate; \
 	for path in $(GENERATED); do \

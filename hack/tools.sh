@@ -11,6 +11,7 @@ helm=v4.3.2
 golangci_lint=2.12.2
 controller_tools=v0.23.0
 setup_envtest=v0.25.3
+apidiff=v0.0.0-20261211212107-2c960c75c82f
 
 bin=$(cd "$(dirname "$0")/.." && pwd)/bin
 tool=${1:?name a program}
@@ -20,6 +21,10 @@ locate() {
   # The generator's version decides its output, so only ours will do.
   if [[ $tool == controller-gen ]]; then
     [[ -x $bin/controller-gen-$controller_tools/$tool ]] && echo "$bin/controller-gen-$controller_tools/$tool"
+    return
+  fi
+  if [[ $tool == apidiff ]]; then # Another version may not read the baselines.
+    [[ -x $bin/apidiff-$apidiff/$tool ]] && echo "$bin/apidiff-$apidiff/$tool"
     return
   fi
   if [[ $tool == peer-python ]]; then # Only this one has the packages of hack/bench/peer.py.
@@ -91,6 +96,7 @@ from_elsewhere() {
       dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components 3 ./usr/bin/promtool && rm prometheus_*.deb) ;;
   sqlfluff | mypy) from_apt "$tool" || { python3 -m venv "$bin/venv" && "$bin/venv/bin/pip" install --quiet "$tool"; } ;;
   golangci-lint) GOBIN=$bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint" ;;
+  apidiff) GOBIN=$bin/apidiff-$apidiff go install "golang.org/x/exp/cmd/apidiff@$apidiff" ;;
   controller-gen) GOBIN=$bin/controller-gen-$controller_tools go install "sigs.k8s.io/controller-tools/cmd/controller-gen@$controller_tools" ;;
   *) return 1 ;;
   esac
