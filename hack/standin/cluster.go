@@ -52,9 +52,21 @@ type Cluster struct {
 
 // Start starts a Cluster, whose programs end with the sandbox at the latest.
 func Start(ctx context.Context, sandbox *testenv.Sandbox) (*Cluster, error) {
+	if _, err := testenv.Build(ctx, "viewsync"); err != nil {
+		return nil, err
+	}
+	manager, err := testenv.Build(ctx, "manager")
+	if err != nil {
+		return nil, err
+	}
+	return StartWith(ctx, sandbox, filepath.Dir(manager))
+}
+
+// StartWith is Start for a folder in which viewsync and manager are already built.
+func StartWith(ctx context.Context, sandbox *testenv.Sandbox, programs string) (*Cluster, error) {
 	log.SetLogger(logr.Discard())
-	c := &Cluster{sandbox: sandbox}
-	for _, step := range []func(context.Context) error{c.build, c.startControlPlane, c.install, c.startNode} {
+	c := &Cluster{sandbox: sandbox, ViewsyncPath: filepath.Join(programs, "viewsync"), managerPath: filepath.Join(programs, "manager")}
+	for _, step := range []func(context.Context) error{c.findKubectl, c.startControlPlane, c.install, c.startNode} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -68,13 +80,7 @@ func (c *Cluster) Stop() error {
 	return c.control.Stop()
 }
 
-func (c *Cluster) build(ctx context.Context) (err error) {
-	if c.ViewsyncPath, err = testenv.Build(ctx, "viewsync"); err != nil {
-		return err
-	}
-	if c.managerPath, err = testenv.Build(ctx, "manager"); err != nil {
-		return err
-	}
+func (c *Cluster) findKubectl(ctx context.Context) (err error) {
 	c.KubectlPath, err = testenv.Tool(ctx, "kubectl")
 	return err
 }

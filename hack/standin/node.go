@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -42,7 +43,11 @@ type Node struct {
 
 func startNode(ctx context.Context, config *rest.Config, live client.Client, sandbox *testenv.Sandbox, imageDir string) (*Node, error) {
 	n := &Node{client: live, sandbox: sandbox, imageDir: imageDir}
-	controllers, err := ctrl.NewManager(config, ctrl.Options{Scheme: live.Scheme(), Metrics: metricsserver.Options{BindAddress: "0"}})
+	controllers, err := ctrl.NewManager(config, ctrl.Options{
+		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)}, // A process may start several clusters.
+		Scheme:     live.Scheme(),
+		Metrics:    metricsserver.Options{BindAddress: "0"},
+	})
 	if err != nil {
 		return nil, err
 	}

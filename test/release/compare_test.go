@@ -24,11 +24,16 @@ func (r release) requireKept(t *testing.T, name string, value any) {
 	if pinning() {
 		r.write(t, name, append(text, '\n'))
 	}
-	var released, today any
-	require.NoError(t, json.Unmarshal(r.read(t, name), &released))
-	require.NoError(t, json.Unmarshal(text, &today))
-	require.NotEmpty(t, released, name)
-	require.Empty(t, strings.Join(differences("", released, today), "\n"), "today's differs from %s", r.path(name))
+	requireNoDifference(t, r.path(name), r.read(t, name), value)
+}
+
+func requireNoDifference(t *testing.T, what string, released []byte, today any) {
+	t.Helper()
+	text, err := json.Marshal(today)
+	require.NoError(t, err)
+	both := decodeLines[any](t, string(released)+string(text))
+	require.NotEmpty(t, both[0], what)
+	require.Empty(t, strings.Join(differences("", both[0], both[1]), "\n"), "today's differs from %s", what)
 }
 
 // differences lists what decoded JSON has lost or changed since the release. An object may gain fields.

@@ -20,19 +20,19 @@ import (
 var (
 	pinInto     = flag.String("pin", "", "write the fixtures of this folder in testdata, and test only that one")
 	programsDir = flag.String("programs", "", "the folder of the programs to run; by default today's are built")
+	chartDir    = flag.String("chart", filepath.Join(testenv.Root(), "charts", "viewsync"), "the Helm chart to render")
 
 	postgres *testenv.Postgres
-	sandbox  *testenv.Sandbox
 )
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	testenv.Main(m, func(ctx context.Context, box *testenv.Sandbox, server *testenv.Postgres) error {
-		sandbox, postgres = box, server
+	testenv.Main(m, func(ctx context.Context, _ *testenv.Sandbox, server *testenv.Postgres) error {
+		postgres = server
 		if *programsDir != "" {
 			return nil
 		}
-		for _, name := range []string{"viewsync"} {
+		for _, name := range []string{"viewsync", "manager", "kubectl-viewsync"} {
 			path, err := testenv.Build(ctx, name)
 			if err != nil {
 				return err

@@ -54,14 +54,14 @@ func summaries(t *testing.T, results string) map[string]string {
 	t.Helper()
 	all := map[string]string{}
 	for _, result := range decodeLines[api.TaskResult](t, results) {
-		summary := fmt.Sprintf("%s +%d ~%d -%d", result.Mode, result.Rows.Inserted, result.Rows.Updated, result.Rows.Deleted)
+		parts := []string{fmt.Sprintf("%s +%d ~%d -%d", result.Mode, result.Rows.Inserted, result.Rows.Updated, result.Rows.Deleted)}
 		if len(result.Key) > 0 {
-			summary += " key=" + strings.ToLower(strings.Join(result.Key, ","))
+			parts = append(parts, "key="+strings.ToLower(strings.Join(result.Key, ",")))
 		}
 		for _, event := range result.Events {
-			summary += " " + string(event.Reason)
+			parts = append(parts, string(event.Reason))
 		}
-		all[strings.TrimPrefix(result.Task, "shop-")] = strings.TrimSpace(summary)
+		all[strings.TrimPrefix(result.Task, "shop-")] = strings.TrimSpace(strings.Join(parts, " "))
 	}
 	return all
 }
