@@ -56,8 +56,6 @@ func TestUpgradeInCluster(t *testing.T) {
 		restoreResources(t, cluster, text)
 		manager := startManager(t, cluster)
 		awaitRunOfNewPipeline(t, cluster)
-		r.requireKept(t, "metrics.json", scrape(t, manager))
-		requirePluginExitCodes(t, cluster)
 
 		writes, err := cluster.ManagerWrites()
 		require.NoError(t, err)
@@ -67,6 +65,8 @@ func TestUpgradeInCluster(t *testing.T) {
 			}
 		}
 		requireAllReady(t, listResources(t, cluster), len(released.Pipelines))
+		r.requireKept(t, "metrics.json", scrape(t, manager))
+		requirePluginExitCodes(t, cluster)
 	})
 }
 
