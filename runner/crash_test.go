@@ -112,11 +112,9 @@ func TestKilledAtEachStep(t *testing.T) {
 		for _, action := range []api.Action{api.ActionSync, api.ActionFull} {
 			t.Run(string(action), func(t *testing.T) {
 				t.Parallel()
-				f := w.newFixture(t, largeView(60_000))
-				generation := f.run(api.ActionSync).Generation
 				dooms := []doom{
-					{Step: api.StepClaim}, {Step: api.StepDescribe}, {Step: api.StepRead}, {Step: api.StepRead, Rows: 55_000},
-					{Step: api.StepCheck}, {Step: api.StepPublish}, {Step: api.StepCleanUp}, {Step: api.StepCleanUp, Delay: 10 * time.Millisecond},
+					{Step: api.StepClaim}, {Step: api.StepDescribe}, {Step: api.StepRead}, {Step: api.StepCheck}, {Step: api.StepPublish},
+					{Step: api.StepCleanUp}, {Step: api.StepCleanUp, Delay: 10 * time.Millisecond},
 				}
 				if action == api.ActionSync {
 					dooms = append(dooms, doom{Step: api.StepPreCheck})
@@ -124,30 +122,40 @@ func TestKilledAtEachStep(t *testing.T) {
 				for delay := time.Millisecond; delay < 200*time.Millisecond; delay *= 3 { // Inside the transaction, and around its commit.
 					dooms = append(dooms, doom{Step: api.StepPublish, Delay: delay})
 				}
+				w.newFixture(t, largeView(3000)).requireSurvives(action, dooms...)
 
-				for i, d := range dooms {
-					old := f.plainQuery(fingerprint)
-					f.source(fmt.Sprintf("UPDATE t SET version = version + 1 WHERE id %% 3 > 0; UPDATE t SET id = -id WHERE id %% 100 = %d", i))
-					d.Plan = f.plan(action)
-					require.EqualError(t, f.doomed(d).Run(), "signal: killed", "%s was never reached", d.Step)
-
-					published := f.requireWhole(old, generation)
-					if d.Delay == 0 {
-						require.Equal(t, d.Step == api.StepCleanUp, published, d.Step)
-					}
-					next := f.plan(api.ActionSync)
-					next.Tasks[0].UnsettledRunID = d.Plan.RunID
-					result := f.runPlan(t.Context(), next)[0]
-					require.Equal(t, api.ModeRowHash, result.Mode, result.Message)
-					require.Equal(t, published, result.Rows.Written() == 0)
-					require.Equal(t, published, messages(result, api.ReasonOutcomeSettled) != nil)
-					require.True(t, f.requireWhole(old, generation))
-					f.requireNothingLeftOver()
-					generation++
-				}
+				// These take rows enough for some to be staged during the read, and for a long transaction.
+				w.newFixture(t, largeView(60_000)).requireSurvives(action,
+					doom{Step: api.StepRead, Rows: 55_000}, doom{Step: api.StepPublish, Delay: 27 * time.Millisecond})
 			})
 		}
 	})
+}
+
+// requireSurvives checks that each kill leaves the target whole, and that the next run makes up for it.
+func (f *fixture) requireSurvives(action api.Action, dooms ...doom) {
+	t := f.t
+	generation := f.run(api.ActionSync).Generation
+	for i, d := range dooms {
+		old := f.plainQuery(fingerprint)
+		f.source(fmt.Sprintf("UPDATE t SET version = version + 1 WHERE id %% 3 > 0; UPDATE t SET id = -id WHERE id %% 100 = %d", i))
+		d.Plan = f.plan(action)
+		require.EqualError(t, f.doomed(d).Run(), "signal: killed", "%s was never reached", d.Step)
+
+		published := f.requireWhole(old, generation)
+		if d.Delay == 0 {
+			require.Equal(t, d.Step == api.StepCleanUp, published, d.Step)
+		}
+		next := f.plan(api.ActionSync)
+		next.Tasks[0].UnsettledRunID = d.Plan.RunID
+		result := f.runPlan(t.Context(), next)[0]
+		require.Equal(t, api.ModeRowHash, result.Mode, result.Message)
+		require.Equal(t, published, result.Rows.Written() == 0)
+		require.Equal(t, published, messages(result, api.ReasonOutcomeSettled) != nil)
+		require.True(t, f.requireWhole(old, generation))
+		f.requireNothingLeftOver()
+		generation++
+	}
 }
 
 func TestFirstLoadKilledLeavesNoTable(t *testing.T) {

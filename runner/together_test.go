@@ -36,10 +36,13 @@ models:
 
 // keepMovingMoney writes to the source until the test ends.
 func (f *fixture) keepMovingMoney() {
-	run := func(ctx context.Context, statements string) error { return f.mysql.Exec(ctx, f.database, statements) }
-	if f.mysql == nil {
-		conn := connect(f.t, f.database)
-		run = func(ctx context.Context, statements string) error { return conn.Exec(ctx, statements).Close() }
+	// It takes the fixture's own session, which the test no longer uses.
+	run := func(ctx context.Context, statements string) error { return f.conn.Exec(ctx, statements).Close() }
+	if f.mysql != nil {
+		run = func(ctx context.Context, statements string) error {
+			_, err := f.session.ExecContext(ctx, statements)
+			return err
+		}
 	}
 	ended := make(chan struct{})
 	f.t.Cleanup(func() { <-ended })
