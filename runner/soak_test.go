@@ -101,18 +101,29 @@ func (s *soak) play() {
 	for round, first := 0, s.IntN(len(faults)); round < *soakRounds; round++ {
 		before := s.inWarehouse()
 		s.changeSettings()
-		s.changeUpstreamRows()
+		s.changeRows()
 		action := pick(s.history, api.ActionSync, api.ActionSync, api.ActionSync, api.ActionFull)
 		s.t.Logf("round %d: %s, publish %s, extra column %q", round, action, s.pipeline.Spec.Publish, s.extra)
 		faults[(first+round)%len(faults)](s.plan(action))
 		s.awaitIdle()
 		s.requireOldOrNew(before)
-		if s.IntN(2) == 0 {
-			s.changeUpstreamRows()
+		if s.IntN(4) > 0 {
+			s.changeRows()
 		}
 		s.runWithoutFault()
 	}
 	s.requireHistories()
+}
+
+// changeRows mostly mends the keys too, or else nearly every load would be Full.
+func (s *soak) changeRows() {
+	s.changeUpstreamRows()
+	for _, table := range []string{"ta", "tb"} {
+		s.source(fmt.Sprintf("UPDATE %s SET amount = %d WHERE id %% 9 = %d", table, s.IntN(6), s.IntN(9)))
+		if s.IntN(4) > 0 {
+			s.source(fmt.Sprintf("DELETE FROM %s WHERE moved NOT IN (SELECT max(moved) FROM %[1]s GROUP BY id)", table))
+		}
+	}
 }
 
 func (s *soak) changeSettings() {
@@ -127,13 +138,13 @@ func (s *soak) changeSettings() {
 		s.source(fmt.Sprintf("DROP VIEW a, b; CREATE VIEW a AS SELECT *%s FROM ta; CREATE VIEW b AS SELECT *%[1]s FROM tb", s.extraAs(s.extra)))
 	}
 	for i := range spec.Views {
-		if s.IntN(2) == 0 {
+		if s.IntN(3) > 0 {
 			continue
 		}
 		view := &spec.Views[i].TaskSettings
 		view.Key.PreCheck = new(s.IntN(2) == 0)
 		view.Partitions = pick(s.history, api.Partitions{}, api.Partitions{}, api.Partitions{Count: 2, Column: "id"})
-		view.Mode, view.Watermark = pick(s.history, "", "", api.ModeFull, api.ModeWatermark), api.Watermark{}
+		view.Mode, view.Watermark = pick(s.history, "", "", api.ModeFull, api.ModeWatermark, api.ModeWatermark), api.Watermark{}
 		view.Audits = pick(s.history, nil, &[]api.Audit{{Sum: "amount"}, {CountDistinct: "grp"}})
 		if view.Mode == api.ModeWatermark { // The audits have it find the deletions that it would miss.
 			view.Watermark, view.Audits = api.Watermark{Column: "moved"}, &[]api.Audit{{Count: "id"}, {Sum: "moved"}}
@@ -180,9 +191,12 @@ func (s *soak) runWhileCut(plan api.Plan, fault string, mend func() (wasCut bool
 	defer cancel()
 	pods := s.pods
 	s.pods = func(_ int, pod rangePod) { // As in a cluster, a pod that fails is started again, and then its run is stopped.
-		if pod(ctx, nil) != nil && pod(ctx, nil) != nil {
-			cancel()
+		for range 2 {
+			if pod(ctx, nil) == nil {
+				return
+			}
 		}
+		cancel()
 	}
 	results, err := s.tryPlan(ctx, plan)
 	s.pods = pods
@@ -209,13 +223,13 @@ func (s *soak) overtake(plan api.Plan) {
 	if !s.concurrentRuns { // The later one waits for its turn, which comes when the stalled one is killed.
 		stalled := s.startVictim(plan, task, step)
 		time.AfterFunc(100*time.Millisecond, stalled.release)
-		s.changeUpstreamRows()
+		s.changeRows()
 		s.requireSucceeded(s.runPlan(s.t.Context(), s.plan(api.ActionSync)))
 		require.Equal(s.t, s.inSource(), s.inWarehouse())
 		return
 	}
 	stalled := s.startRival(plan, task, step)
-	s.changeUpstreamRows()
+	s.changeRows()
 	later := s.startRival(s.plan(api.ActionSync), "", never)
 	overtaken := isClosed(later.ended) // Or else it waits for a lock, and the two go on side by side.
 	stalled.finish()
