@@ -58,6 +58,7 @@ test: ## Run every test that needs no root. They start their own servers.
 
 soak: ## Play long random runs under faults, on every warehouse. TIME=1h or SEEDS=50 says how long, and SEED where to start.
 	go test -count=1 -parallel 6 -timeout 0 ./runner -run 'TestAnyHistory|TestIncrementalModels' -seed $(or $(SEED),1) -seeds $(or $(SEEDS),10)
+	go test -count=1 -parallel 3 -timeout 0 ./runner -run 'TestTogetherPublishesMany|TestOneOfTwoRunsKilled' -views 1000 -every-pair
 	go test -count=1 -timeout 0 ./runner -v -parallel 3 -run TestSoak -seed $(or $(SEED),1) -soak-rounds 20 \
 		$(if $(TIME),-soak-time $(TIME),-soak-seeds $(or $(SEEDS),10))
 

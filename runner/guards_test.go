@@ -70,7 +70,7 @@ func TestAnotherOwnersTableIsRefused(t *testing.T) {
 }
 
 func TestViewInTheWarehouseIsNeverReplaced(t *testing.T) {
-	onWarehousesThat(t, func(w *warehouse) bool { return w.transactionalDDL }, func(t *testing.T, w *warehouse) {
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
 		f := w.newFixture(t, smallView)
 		f.administer("CREATE SCHEMA IF NOT EXISTS <wh>", "CREATE VIEW <wh.v> AS SELECT 1 AS id")
 		require.Contains(t, f.expect(api.ActionSync, "Failed TargetConflict", api.GuardAdopt).Message, "wh.v: it is a view")

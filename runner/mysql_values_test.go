@@ -103,6 +103,9 @@ func TestMySQLValuesLandExactly(t *testing.T) {
 			for i, tc := range all {
 				columns = append(columns, fmt.Sprintf("c%d %s", i, tc.source))
 				for id, value := range tc.values {
+					if f.refusesNUL {
+						value = strings.NewReplacer(`\0`, "", "\x00", "").Replace(value)
+					}
 					literal, lands, differs := strings.Cut(value, " => ")
 					if !differs {
 						lands = strings.Trim(literal, "'")

@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -34,6 +35,13 @@ func (f *fixture) gate(body string) {
 	f.source("CREATE OR REPLACE FUNCTION gate(counts boolean) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN " + body + "; RETURN true; END $$")
 }
 
+// awaitCount returns once the connection of a PreCheck beside the read has gone.
+func (f *fixture) awaitCount() {
+	for f.source("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'SELECT count(*), count(D%'")[0] != "0" {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
 func TestPreCheckBesideTheRead(t *testing.T) {
 	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
 		f := newTallFixture(t, w)
@@ -56,9 +64,7 @@ func TestPreCheckBesideTheRead(t *testing.T) {
 		f.entry("timeout: 2m")
 		release := sync.OnceFunc(func() {
 			f.source("SELECT pg_advisory_lock(1)")
-			for f.source("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'SELECT count(*), count(D%'")[0] != "0" {
-				time.Sleep(10 * time.Millisecond)
-			}
+			f.awaitCount()
 		})
 		f.during = func(progress api.Progress) {
 			if progress.RowsRead > 90_000 {
@@ -89,4 +95,30 @@ func TestPreCheckNeedsNoSecondConnection(t *testing.T) {
 	f.source("GRANT ALL ON FUNCTION pg_export_snapshot TO PUBLIC")
 	f.at(api.StepPreCheck, func() { f.source("ALTER ROLE " + role + " NOLOGIN") })
 	f.fails(api.ReasonKeyRejected, "[PreCheck]")
+}
+
+func TestAuditIsJudgedInTheSnapshotThatLands(t *testing.T) {
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := newTallFixture(t, w)
+		f.entry(`timeout: 2m, audits: [{name: negative, sourceSQL: "select count(*) from t where size < 0", expect: 0}]`)
+		f.source("INSERT INTO t VALUES (1, 9)")
+
+		// The count rejects the key only after the read, and its audit, have ended. By then the source breaks the audit.
+		f.gate(strings.Replace(countAwaitsLock, "WHILE counts", "WHILE counts AND clock_timestamp() < statement_timestamp() + '20 s'", 1))
+		f.at(api.StepCheck, func() {
+			f.source("UPDATE t SET size = -1 WHERE id = 2")
+			f.source("SELECT pg_advisory_lock(1)")
+			f.awaitCount()
+			time.Sleep(100 * time.Millisecond) // For the run to take the count's answer.
+		})
+		result := f.run(api.ActionSync)
+		require.Equal(t, []string{"-1"}, f.source("SELECT min(size) FROM t"), "the run never reached its check")
+		require.Equal(t, []string{"0"}, f.plainQuery("SELECT min(size) FROM v"), "the audit passed on rows that break it: %v", figures(result))
+		if result.Outcome == api.OutcomeSucceeded { // It reloaded in its first snapshot.
+			require.Equal(t, "Full +100001 ~0 -100000 SyncMethodDowngraded", summary(result))
+			return
+		}
+		require.Equal(t, "Failed AuditFailed", summary(result), result.Message)
+		require.Contains(t, figures(result), "!negative 1=")
+	})
 }

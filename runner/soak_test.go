@@ -20,6 +20,8 @@ var (
 	soakSeeds  = flag.Uint64("soak-seeds", 1, "how many seeds TestSoak tries on each warehouse, from -seed on")
 	soakTime   = flag.Duration("soak-time", 0, "have TestSoak start further seeds for this long")
 	soakRounds = flag.Int("soak-rounds", 4, "how many faults each seed of TestSoak plays")
+	everyPair  = flag.Bool("every-pair", false, "kill one of two runs at every pair of steps")
+	manyViews  = flag.Int("views", 100, "how many views TestTogetherPublishesManySmallViews publishes at once")
 )
 
 const soakSource = `

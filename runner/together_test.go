@@ -3,6 +3,7 @@ package runner_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -214,5 +215,41 @@ func TestTogetherSaysWhereThereIsNoOneSnapshot(t *testing.T) {
 		results := f.build(api.ActionSync)
 		require.Contains(t, results["savings"].Explanation, "no one snapshot")
 		require.NotContains(t, results["checking"].Explanation, "no one snapshot")
+	})
+}
+
+func TestTogetherPublishesManySmallViews(t *testing.T) {
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		var columns []string
+		for i := range 19 {
+			columns = append(columns, fmt.Sprintf([]string{"id * %d AS c%[1]d", "'text ' || id AS c%d", "(id * 1.25)::numeric(12,2) AS c%d"}[i%3], i))
+		}
+		f := w.newFixture(t, "CREATE TABLE t AS SELECT id, "+strings.Join(columns, ", ")+" FROM generate_series(1, 100) id")
+		f.pipeline.Spec.Publish, f.pipeline.Spec.Views = api.PublishTogether, nil
+		f.pipeline.Spec.Defaults.Key.Columns = []api.Identifier{"id"}
+		for i := range *manyViews {
+			f.source(fmt.Sprintf("CREATE VIEW v%d AS TABLE t", i))
+			f.pipeline.Spec.Views = append(f.pipeline.Spec.Views, api.Entry{Name: fmt.Sprint("v", i)})
+		}
+		requireEach := func(want string) {
+			results := f.runPlan(t.Context(), f.plan(api.ActionSync))
+			require.Len(t, results, *manyViews)
+			for _, result := range results {
+				if result.Reason != api.ReasonNotPublished { // The culprit's message says more.
+					require.Equal(t, want, summary(result), result.Message)
+				}
+			}
+			require.Equal(t, want, summary(results[0]))
+		}
+		requireEach("Full +100 ~0 -0 key=id Promoted")
+		f.source("UPDATE t SET c0 = -1 WHERE id = 7")
+		requireEach(oneUpdate)
+		var sums []string
+		for i := range *manyViews {
+			sums = append(sums, fmt.Sprintf("(SELECT sum(c0) FROM v%d)", i))
+		}
+		for some := range slices.Chunk(sums, 100) {
+			require.Equal(t, []string{strings.Repeat("-1|", len(some)-1) + "-1"}, f.plainQuery("SELECT "+strings.Join(some, ", ")))
+		}
 	})
 }

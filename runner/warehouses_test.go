@@ -8,7 +8,7 @@ import (
 )
 
 // warehouses are where the tests of behaviour run. A test that is only about a source, or about one backend, names its own.
-var warehouses = []*warehouse{duckDB, snowflake}
+var warehouses = []*warehouse{duckDB, snowflake, postgreSQL}
 
 var (
 	duckDB = &warehouse{
@@ -18,6 +18,10 @@ var (
 	snowflake = &warehouse{
 		name: "Snowflake", create: newSnowflakeStore, cutConnection: cutSnowflake, someHash: "'0123456789abcdef'",
 		concurrentRuns: true, upperCaseNames: true,
+	}
+	postgreSQL = &warehouse{
+		name: "PostgreSQL", create: newPostgresStore, cutConnection: cutPostgresDestination, someHash: "gen_random_uuid()", foreignNumber: "numeric",
+		transactionalDDL: true, concurrentRuns: true, exactTypes: true, refusesNUL: true,
 	}
 )
 
@@ -40,6 +44,8 @@ type warehouse struct {
 	// exactTypes says that each landing type has a type of its own, and no wider one.
 	exactTypes     bool
 	upperCaseNames bool
+	// refusesNUL says that text cannot hold the character U+0000.
+	refusesNUL bool
 }
 
 func allowConcurrentRuns(w *warehouse) bool { return w.concurrentRuns }

@@ -98,3 +98,32 @@ func TestEvaluate(t *testing.T) {
 	results, _ := resultsOf(t, stdout)
 	require.EqualValues(t, 1, results[0].Evaluation.PendingChanges, "the first evaluation took none away")
 }
+
+func TestRunThatLacksAPipelineDoesNotShrinkTheUnion(t *testing.T) {
+	require.NoError(t, postgres.Exec(t.Context(), "postgres", "CREATE OR REPLACE VIEW ids AS SELECT generate_series(1, 1000) AS id"))
+	some := marts("{name: parts, union: {from: [part_*]}, materialize: true}") + shop(t, "{name: ids, target: part_small, where: id <= 10}")
+	all := some + `---
+apiVersion: viewsync.dev/v1alpha1
+kind: Pipeline
+metadata: {name: large}
+spec:
+  source: {secretRef: {name: db}}
+  destination: {schema: large, duckdb: {path: out/shop.duckdb}}
+  views: [{name: ids, target: part_large}]
+`
+	requireRows := func(want string) {
+		t.Helper()
+		stdout, _ := viewsync(t, 0, some, "query", "-f", "-", "-o", "csv", "select count(*) as n from marts.parts")
+		require.Equal(t, "n\n"+want+"\n", stdout)
+	}
+	viewsync(t, 0, all, "run", "-f", "-")
+	requireRows("1010")
+
+	_, stderr := viewsync(t, exitFailed, some, "run", "-f", "-")
+	require.Contains(t, stderr, "marts-parts: ShrinkRefused")
+	requireRows("1010")
+
+	stdout, _ := viewsync(t, 0, some, "run", "-f", "-", "--allow", "Shrink")
+	require.Contains(t, stdout, "UpstreamRemoved")
+	requireRows("10")
+}
