@@ -93,29 +93,35 @@ var valuesOfOneFlavor = map[testenv.Flavor][]mysqlType{
 	},
 }
 
+// fillWith makes the view v, with a column of each type, and returns how each column's values are to land.
+func (f *fixture) fillWith(types []mysqlType) (want [][]string) {
+	var columns, updates []string
+	want = make([][]string, len(types))
+	for i, tc := range types {
+		columns = append(columns, fmt.Sprintf("c%d %s", i, tc.source))
+		for id, value := range tc.values {
+			if f.refusesNUL {
+				value = strings.NewReplacer(`\0`, "", "\x00", "").Replace(value)
+			}
+			literal, lands, differs := strings.Cut(value, " => ")
+			if !differs {
+				lands = strings.Trim(literal, "'")
+			}
+			updates, want[i] = append(updates, fmt.Sprintf("UPDATE t SET c%d = %s WHERE id = %d", i, literal, id)), append(want[i], lands)
+		}
+		want[i] = append(want[i], null)
+	}
+	f.source("CREATE TABLE t (id int PRIMARY KEY, " + strings.Join(columns, ", ") + "); INSERT INTO t (id) VALUES (0), (1), (2), (3), (4), (5), (6);" +
+		strings.Join(updates, ";") + "; CREATE VIEW v AS SELECT * FROM t")
+	return want
+}
+
 func TestMySQLValuesLandExactly(t *testing.T) {
 	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
 		w.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 			f := newFixture(t, "")
 			all := slices.Concat(mysqlValues, valuesOfOneFlavor[f.mysql.Flavor])
-			var columns, updates []string
-			want := make([][]string, len(all))
-			for i, tc := range all {
-				columns = append(columns, fmt.Sprintf("c%d %s", i, tc.source))
-				for id, value := range tc.values {
-					if f.refusesNUL {
-						value = strings.NewReplacer(`\0`, "", "\x00", "").Replace(value)
-					}
-					literal, lands, differs := strings.Cut(value, " => ")
-					if !differs {
-						lands = strings.Trim(literal, "'")
-					}
-					updates, want[i] = append(updates, fmt.Sprintf("UPDATE t SET c%d = %s WHERE id = %d", i, literal, id)), append(want[i], lands)
-				}
-				want[i] = append(want[i], null)
-			}
-			f.source("CREATE TABLE t (id int PRIMARY KEY, " + strings.Join(columns, ", ") + "); INSERT INTO t (id) VALUES (0), (1), (2), (3), (4), (5), (6);" +
-				strings.Join(updates, ";") + "; CREATE VIEW v AS SELECT * FROM t")
+			want := f.fillWith(all)
 			requireLanded := func() {
 				types := f.query("SELECT column_type FROM (DESCRIBE v) OFFSET 1")
 				for i, tc := range all {
