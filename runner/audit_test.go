@@ -92,7 +92,7 @@ func TestAuditsRaiseNoFalseAlarm(t *testing.T) {
 			FROM generate_series(1, 5000) n;
 			CREATE VIEW v AS TABLE t`)
 		rules := []string{
-			`{name: floats, sourceSQL: "select sum(single::float8 / 3 order by id desc) from v", targetSQL: "select sum(single::double / 3) from v"}`,
+			`{name: floats, sourceSQL: "select sum(single::float8 / 3 order by id desc) from v", targetSQL: "select sum(single::float8 / 3) from v"}`,
 			`{name: times, sourceSQL: "select min(instant) from v", targetSQL: "select min(instant) from v"}`,
 			`{name: filtered, sourceSQL: "select count(*) from v", targetSQL: "select count(*) from v"}`,
 			`{name: direct, sourceSQL: "select count(*) from public.v", expect: 5000}`,
@@ -135,7 +135,10 @@ func TestSourceFiguresComeFromTheReadsSnapshot(t *testing.T) {
 
 func TestFailedAuditLeavesTheShapeAlone(t *testing.T) {
 	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
-		const rule = `{name: small, targetSQL: "select count(*) from WH.\"V\" where wh.v.id > 3", expect: 0}`
+		rule := `{name: small, targetSQL: "select count(*) from WH.\"V\" where wh.v.id > 3", expect: 0}`
+		if w.quotesKeepCase {
+			rule = strings.Replace(rule, "V", "v", 1)
+		}
 		for _, columns := range []string{"*, 1 AS one", "id, colour", "id, colour, size::bigint", "id, colour, size::text"} {
 			t.Run(columns, func(t *testing.T) {
 				t.Parallel()

@@ -47,7 +47,7 @@ func TestCheck(t *testing.T) {
 		findings := f.check()
 		requireFindings(t, findings, append(ends, "ok p-v: .*wh.v does not exist yet", "failed p-private: cannot read", "failed p-unfilled: .*REFRESH",
 			"ok p-endless", "warning p-endless: no scale is declared for third", "failed p-gone: .*no view or table")...)
-		require.Equal(t, "colour text -> colour varchar", strings.ToLower(findings[4].Columns[1]))
+		require.Equal(t, "colour text -> colour "+w.textType, strings.ToLower(findings[4].Columns[1]))
 		require.Equal(t, []string{`GRANT USAGE ON SCHEMA "public" TO "` + user + `"`, `GRANT SELECT ON "public"."private" TO "` + user + `"`}, grantsOf(findings))
 		require.Empty(t, f.allTables())
 		if file := f.pipeline.Spec.Destination.DuckDB; file != nil {

@@ -168,7 +168,7 @@ func TestOneBadRelationDoesNotStopTheOthers(t *testing.T) {
 			require.Equal(t, cases[i].want, summary(result), result.Message)
 			require.Contains(t, result.Message, cases[i].says)
 		}
-		require.Equal(t, []string{"wh.t9"}, f.tables(`^wh\.`))
+		require.Equal(t, []string{f.landedName("wh.t9")}, f.tables(`^wh\.`))
 
 		f.source("ALTER ROLE " + user + " SET row_security = on")
 		f.entry("name: guarded")

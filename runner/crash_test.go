@@ -99,7 +99,9 @@ const stagedTables = `candidate|staged`
 
 func (f *fixture) requireNothingLeftOver() {
 	f.t.Helper()
-	require.Regexp(f.t, `^_viewsync\.runs _viewsync\.state(_\w+)? wh\.v$`, strings.Join(f.tables(""), " "))
+	left := strings.Fields(strings.ToLower(strings.Join(f.allTables(), " ")))
+	slices.Sort(left)
+	require.Regexp(f.t, `^_viewsync\.runs _viewsync\.state(_\w+)? wh\.v$`, strings.Join(left, " "))
 	if f.snowflake != nil {
 		files, err := os.ReadDir(f.snowflake.StageDir)
 		require.NoError(f.t, err)
@@ -163,7 +165,8 @@ func TestFirstLoadKilledLeavesNoTable(t *testing.T) {
 		f := w.newFixture(t, smallView)
 		require.Error(t, f.doomed(doom{Plan: f.plan(api.ActionSync), Step: api.StepPublish}).Run())
 		f.awaitIdle()
-		require.Subset(t, []string{f.onlyTable(stagedTables)}, f.tables(`^wh\.`))
+		require.Len(t, f.tables(stagedTables), 1)
+		require.Subset(t, f.tables(stagedTables), f.tables(`^wh\.`))
 		f.sync(firstSync)
 		f.requireNothingLeftOver()
 	})

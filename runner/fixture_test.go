@@ -123,24 +123,19 @@ func (f *fixture) landed() []string {
 	return slices.Sorted(slices.Values(f.query("SELECT * EXCLUDE (_vs_hash, _vs_generation, _vs_written_at) FROM v")))
 }
 
-// tables returns, in order and in lower case, each schema.table that a regular expression matches.
-func (f *fixture) tables(pattern string) (found []string) {
+// tables returns, in order, each schema.table that a regular expression matches in any case.
+func (f *fixture) tables(pattern string) []string {
 	f.t.Helper()
-	for _, name := range f.allTables() {
-		if lower := strings.ToLower(name); regexp.MustCompile(pattern).MatchString(lower) {
-			found = append(found, lower)
-		}
-	}
-	slices.Sort(found)
-	return found
+	matcher := regexp.MustCompile("(?i)" + pattern)
+	return slices.DeleteFunc(slices.Sorted(slices.Values(f.allTables())), func(name string) bool { return !matcher.MatchString(name) })
 }
 
-// onlyTable is tables, where there has to be just one.
+// onlyTable returns the one table that tables has to find, as SQL.
 func (f *fixture) onlyTable(pattern string) string {
 	f.t.Helper()
 	found := f.tables(pattern)
 	require.Len(f.t, found, 1, pattern)
-	return found[0]
+	return strings.Replace(found[0], ".", `."`, 1) + `"`
 }
 
 // stateTable holds the state of a Pipeline that has one target.

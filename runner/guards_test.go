@@ -14,7 +14,7 @@ func (f *fixture) copiedAside() []string {
 	return f.rowsOf(f.onlyTable(`^_viewsync\.wh_v_before_`))
 }
 
-// shownRemark is how a message shows the column that someone made as remark VARCHAR.
+// shownRemark is how a message shows the column remark, of text, that someone has added.
 func (f *fixture) shownRemark() string {
 	if f.upperCaseNames {
 		return `"REMARK" VARCHAR`
@@ -25,7 +25,7 @@ func (f *fixture) shownRemark() string {
 func TestForeignTableIsAdoptedOnlyWhenAllowed(t *testing.T) {
 	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
 		f := w.newFixture(t, smallView)
-		f.administer("CREATE SCHEMA IF NOT EXISTS <wh>", "CREATE TABLE <wh.V> (id NUMBER(10,0), remark VARCHAR)")
+		f.administer("CREATE SCHEMA IF NOT EXISTS <wh>", "CREATE TABLE <wh.V> (id NUMBER(10,0), remark "+w.textType+")")
 		f.tamper("INSERT INTO wh.v VALUES (42, 'mine')")
 		refusal := f.fails(api.ReasonAdoptRefused, "viewsync did not make it", `added "colour" text`, "allow: [Adopt]")
 		require.Regexp(t, `removed ("ID" [^ ]+, )?`+f.shownRemark(), refusal.Message)
@@ -115,7 +115,7 @@ func TestColumnAddedByHandIsNotLost(t *testing.T) {
 	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
 		f := w.newFixture(t, smallView)
 		f.sync(firstSync)
-		f.administer("ALTER TABLE <wh.v> ADD COLUMN remark VARCHAR")
+		f.administer("ALTER TABLE <wh.v> ADD COLUMN remark " + w.textType)
 		f.tamper("UPDATE wh.v SET remark = 'mine'")
 		f.fails(api.ReasonAdoptRefused, f.shownRemark())
 		f.expect(api.ActionSync, "Full +3 ~0 -3 key=id TargetAdopted", api.GuardAdopt)

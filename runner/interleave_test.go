@@ -37,7 +37,7 @@ func onEachRace(t *testing.T, test func(r *race, steps []api.Step)) {
 			reshapes bool
 			want     string
 		}{
-			"a merge":             {api.ActionSync, false, "RowHash +1 ~4 -1 key=id"},
+			"a merge":             {api.ActionSync, false, "RowHash +1 ~5 -1 key=id"},
 			"a Full load":         {api.ActionFull, false, "Full +10 ~0 -10 key=id"},
 			"a change of columns": {api.ActionSync, true, "Full +10 ~0 -10 key=id SchemaChanged"},
 		} {

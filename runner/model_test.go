@@ -297,7 +297,9 @@ func TestReferencesOnlyRead(t *testing.T) {
 			return f.try(api.ActionSync)
 		}
 		const pattern = `table: "analytics_{property}.events_*"`
-		first := define(pattern)["events"]
+		all := define(pattern)
+		require.Equal(t, api.OutcomeSucceeded, all["events_all"].Outcome, all["events_all"].Message)
+		first := all["events"]
 		require.Equal(t, api.ModeReference, first.Mode, first.Message)
 		require.Equal(t, first.ContentID, define(pattern)["events"].ContentID, "a model is never among what a pattern covers")
 		require.Equal(t, []string{"1|a", "2|b"}, f.rowsOf("analytics_7.events_all"))

@@ -50,7 +50,7 @@ func (s snowflakeStore) tamper(statements string) {
 func (s snowflakeStore) administer(statements ...string) {
 	s.t.Helper()
 	for _, statement := range statements {
-		statement = strings.NewReplacer("<", `"RAW"."`, ".", `"."`, ">", `"`).Replace(strings.ToUpper(statement))
+		statement = strings.NewReplacer("<", `"RAW"."`, `."`, `"."`, ".", `"."`, `">`, `"`, ">", `"`).Replace(strings.ToUpper(statement))
 		if view, query, found := strings.Cut(strings.TrimPrefix(statement, "CREATE VIEW "), " AS SELECT "); found { // The stand-in knows only this form.
 			statement = "CREATE OR REPLACE VIEW " + view + " COPY GRANTS COMMENT = '' AS SELECT " + query
 		}

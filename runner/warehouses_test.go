@@ -12,16 +12,16 @@ var warehouses = []*warehouse{duckDB, snowflake, postgreSQL}
 
 var (
 	duckDB = &warehouse{
-		name: "DuckDB", create: newDuckDBStore, someHash: "uuid()", foreignNumber: "HUGEINT",
+		name: "DuckDB", create: newDuckDBStore, someHash: "uuid()", foreignNumber: "HUGEINT", textType: "varchar",
 		transactionalDDL: true, exactTypes: true,
 	}
 	snowflake = &warehouse{
-		name: "Snowflake", create: newSnowflakeStore, cutConnection: cutSnowflake, someHash: "'0123456789abcdef'",
+		name: "Snowflake", create: newSnowflakeStore, cutConnection: cutSnowflake, someHash: "'0123456789abcdef'", textType: "varchar",
 		concurrentRuns: true, upperCaseNames: true,
 	}
 	postgreSQL = &warehouse{
-		name: "PostgreSQL", create: newPostgresStore, cutConnection: cutPostgresDestination, someHash: "gen_random_uuid()", foreignNumber: "numeric",
-		transactionalDDL: true, concurrentRuns: true, exactTypes: true, refusesNUL: true,
+		name: "PostgreSQL", create: newPostgresStore, cutConnection: cutPostgresDestination, someHash: "gen_random_uuid()", foreignNumber: "numeric", textType: "text",
+		transactionalDDL: true, concurrentRuns: true, exactTypes: true, refusesNUL: true, quotesKeepCase: true,
 	}
 )
 
@@ -36,6 +36,8 @@ type warehouse struct {
 	someHash string
 	// foreignNumber is a type for whole numbers that nothing lands as, if there is one.
 	foreignNumber string
+	// textType is what text lands as.
+	textType string
 
 	// transactionalDDL says that a change of shape commits with its rows.
 	transactionalDDL bool
@@ -46,6 +48,8 @@ type warehouse struct {
 	upperCaseNames bool
 	// refusesNUL says that text cannot hold the character U+0000.
 	refusesNUL bool
+	// quotesKeepCase says that "V" does not name a table that was landed as v.
+	quotesKeepCase bool
 }
 
 func allowConcurrentRuns(w *warehouse) bool { return w.concurrentRuns }
