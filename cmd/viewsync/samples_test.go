@@ -39,6 +39,7 @@ func TestTheSamplesRun(t *testing.T) {
 	t.Chdir(t.TempDir())
 	samples := filepath.Join(root, "config", "samples")
 	secret := fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: shop-db}\nstringData: {url: %q}", postgres.URL(database))
+	secret += fmt.Sprintf("\n---\n{apiVersion: v1, kind: Secret, metadata: {name: analytics}, stringData: {url: %q}}", postgres.URL(postgres.NewDatabase(t, "")))
 	viewsync(t, 0, secret, "run", "-f", "-", "-f", samples)
 
 	change("UPDATE orders SET amount = 1, updated_at = now() WHERE order_id = 1; ALTER TABLE customers ADD phone text")
@@ -52,6 +53,10 @@ func TestTheSamplesRun(t *testing.T) {
 		require.Regexp(t, model+` +Succeeded +Incremental +1 +0 +1 `, stdout)
 	}
 	require.Contains(t, stdout, "consistent-orders: 2 of 2 audits passed")
+	require.Regexp(t, `analytics-orders +Succeeded +RowHash`, stdout)
+	viewsync(t, 0, secret, "check", "-f", "-", "-f", samples+"/postgres.yaml")
+	stdout, _ = viewsync(t, 0, secret, "query", "-f", "-", "-f", samples+"/postgres.yaml", "-o", "csv", "select amount from orders where order_id = 1")
+	require.Equal(t, "amount\n1.00\n", stdout)
 
 	change("UPDATE orders SET amount = 2 WHERE order_id = 1; DELETE FROM orders WHERE order_id = 2")
 	viewsync(t, 0, secret, "run", "-f", "-", "-f", samples+"/history.yaml")

@@ -40,19 +40,26 @@ var suites = map[string]suite{
 
 func main() {
 	known := strings.Join(slices.Sorted(maps.Keys(suites)), ", ")
-	name := flag.String("case", "postgres", "one of "+known)
+	cases := flag.String("case", "postgres,into-postgres", "some of "+known+", with commas between them")
 	rows := flag.Int("rows", 0, "rows in the view, if not the case's own number")
 	rounds := flag.Int("rounds", 0, "times to make each run, if not the case's own number")
-	chart := flag.String("chart", "", "the file to draw the times into, as SVG")
+	chart := flag.String("chart", "", "the file to draw the first case's times into, as SVG")
 	baseline := flag.String("baseline", "", "another build of viewsync, to make the same runs and be compared with")
 	flag.Parse()
-	chosen, ok := suites[*name]
-	if !ok {
-		log.Fatalf("-case %q is none of %s", *name, known)
+	names := strings.Split(*cases, ",")
+	for _, name := range names {
+		if _, ok := suites[name]; !ok {
+			log.Fatalf("-case %q is none of %s", name, known)
+		}
 	}
-	chosen.rows, chosen.rounds = cmp.Or(*rows, chosen.rows), cmp.Or(*rounds, chosen.rounds)
-	if err := run(context.Background(), chosen, *baseline, *chart); err != nil {
-		log.Fatal(err)
+	for _, name := range names {
+		chosen := suites[name]
+		chosen.rows, chosen.rounds = cmp.Or(*rows, chosen.rows), cmp.Or(*rounds, chosen.rounds)
+		fmt.Printf("## %s\n", name)
+		if err := run(context.Background(), chosen, *baseline, *chart); err != nil {
+			log.Fatal(err)
+		}
+		*chart = ""
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/testenv"
 )
 
@@ -41,11 +42,26 @@ spec:
 func (s *space) value(expression string) string {
 	s.Helper()
 	query := "SELECT (" + expression + ")::VARCHAR AS value FROM v"
-	if s.snowflake {
-		var rows [][]string
-		require.NoError(s, json.Unmarshal([]byte(s.ask("/snowflake/peek/"+s.database, query)), &rows))
-		return rows[0][0]
+	switch s.kind {
+	case destination.Snowflake:
+		return s.peek("/snowflake/peek/"+s.database, query)
+	case destination.Postgres:
+		return s.peek("/sql/"+s.postgresWarehouse(), "SET search_path = "+s.database+", public; "+query)
+	default:
+		return s.queryInPod(query)
 	}
+}
+
+// peek returns the first value of the rows that the fixture answers with.
+func (s *space) peek(path, query string) string {
+	s.Helper()
+	var rows [][]string
+	require.NoError(s, json.Unmarshal([]byte(s.ask(path, query)), &rows))
+	return rows[0][0]
+}
+
+func (s *space) queryInPod(query string) string {
+	s.Helper()
 	name := strings.ReplaceAll(testenv.NewName(), "_", "-")
 	pod, manifest, _ := strings.Cut(fmt.Sprintf(queryPod, name, fixtureNode, registry, version, query, s.pipeline("", "")), "\n---\n")
 	s.apply(manifest + pod)

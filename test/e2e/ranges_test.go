@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 )
 
 // largeShop has its ids ever further apart. Its gate is in the SELECT list, and so holds up only the first range.
@@ -35,11 +36,16 @@ func (s *space) holdFirstRange(name string) (api.SyncRun, corev1.Pod) {
 
 func TestFourPodsSyncOneView(t *testing.T) {
 	t.Parallel()
+	for _, kind := range []destination.Kind{destination.Snowflake, destination.Postgres} {
+		t.Run(string(kind), func(t *testing.T) { syncInFourPods(t, kind) })
+	}
+}
+
+func syncInFourPods(t *testing.T, kind destination.Kind) {
 	s := newSpace(t)
-	s.snowflake = true
+	s.loadInto(kind)
 	s.sql(largeShop)
-	s.apply("{apiVersion: v1, kind: Secret, metadata: {name: loader}, data: " + s.ask("/snowflake/secret", "") + "}\n" +
-		s.secret() + s.pipeline("", "key: {precheck: false}, partitions: {count: 4, column: id}"))
+	s.apply(s.secret() + s.pipeline("", "key: {precheck: false}, partitions: {count: 4, column: id}"))
 	require.EqualValues(t, 40_000, *s.awaitTask(synced).Status.Rows)
 
 	s.sql("UPDATE t SET colour = 'green' WHERE id % 100 = 1; DELETE FROM t WHERE id % 1000 = 4; INSERT INTO t VALUES (-1, 'first'), (2000000000, 'last');" +
@@ -68,5 +74,5 @@ func TestFourPodsSyncOneView(t *testing.T) {
 		s.list(c, &pods, client.MatchingLabels{api.RunUIDLabel: string(run.UID)})
 		require.Empty(c, pods.Items)
 	})
-	require.Equal(t, "0", s.value("count(*) FILTER (colour = 'too late')"))
+	require.Equal(t, "0", s.value("count(*) FILTER (WHERE colour = 'too late')"))
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/plan"
 	"github.com/viewsync/viewsync/internal/testenv"
 )
@@ -43,11 +44,11 @@ const shopSQL = `
 type space struct {
 	*testing.T
 	namespace, database string
-	snowflake           bool
+	kind                destination.Kind
 }
 
 func newSpace(t *testing.T) *space {
-	s := &space{T: t, database: testenv.NewName()}
+	s := &space{T: t, database: testenv.NewName(), kind: destination.DuckDB}
 	s.namespace = strings.ReplaceAll(s.database, "_", "-")
 	s.ask("/sql/postgres", "CREATE DATABASE "+s.database)
 	s.sql(shopSQL)
@@ -116,17 +117,13 @@ func (s *space) secret() string {
 
 // pipeline takes further settings of its runner and of its one entry.
 func (s *space) pipeline(runner, entry string) string {
-	destination := "duckdb: {path: wh.duckdb, claimName: wh}"
-	if s.snowflake {
-		destination = "snowflake: {secretRef: {name: loader}, database: RAW, warehouse: SMALL, role: LOADING}"
-	}
 	if !strings.Contains(runner, "nodeSelector") {
 		runner = fmt.Sprintf("nodeSelector: {kubernetes.io/hostname: %q}, %s", fixtureNode, runner)
 	}
 	return fmt.Sprintf(`---
 {apiVersion: viewsync.dev/v1alpha1, kind: Pipeline, metadata: {name: p}, spec: {source: {secretRef: {name: db}},
   destination: {schema: %s, %s}, keepRuns: {succeeded: 50, failed: 50}, runner: {%s}, views: [{name: v, %s}]}}
-`, s.database, destination, runner, entry)
+`, s.database, destinations[s.kind], runner, entry)
 }
 
 func syncRun(name string) string {

@@ -10,17 +10,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 )
 
 func TestStory(t *testing.T) {
 	t.Parallel()
-	for _, destination := range []string{"DuckDB", "Snowflake"} {
-		t.Run(destination, func(t *testing.T) {
+	for _, kind := range []destination.Kind{destination.DuckDB, destination.Snowflake, destination.Postgres} {
+		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			s := newSpace(t)
-			if s.snowflake = destination == "Snowflake"; s.snowflake {
-				s.apply("{apiVersion: v1, kind: Secret, metadata: {name: loader}, data: " + s.ask("/snowflake/secret", "") + "}")
-			}
+			s.loadInto(kind)
 			s.tellStory()
 			s.rebuild()
 			s.followWithAModel()

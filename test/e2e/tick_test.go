@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 	"github.com/viewsync/viewsync/internal/testenv"
 )
 
@@ -22,12 +23,10 @@ const tickViews = 200
 
 // TestTick prints how long a schedule's slot takes for many small views. It fails for a wrong result, and never for a time.
 func TestTick(t *testing.T) {
-	for _, destination := range []string{"DuckDB", "Snowflake"} {
-		t.Run(destination, func(t *testing.T) {
+	for _, kind := range []destination.Kind{destination.DuckDB, destination.Snowflake} {
+		t.Run(string(kind), func(t *testing.T) {
 			s := newSpace(t)
-			if s.snowflake = destination == "Snowflake"; s.snowflake {
-				s.apply("{apiVersion: v1, kind: Secret, metadata: {name: loader}, data: " + s.ask("/snowflake/secret", "") + "}")
-			}
+			s.loadInto(kind)
 			s.sql(testenv.SmallViews(tickViews))
 			entries := make([]string, tickViews)
 			for i := range entries {
