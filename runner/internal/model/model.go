@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -107,12 +108,7 @@ func (t Task) compile(ctx context.Context, found Found) (_ *Build, err error) {
 func (b *Build) render() (err error) {
 	definition := b.task.Spec.Model
 	if definition.SQL != "" {
-		b.query, err = sqltemplate.Render(definition.SQL, func(argument string) (all []string) {
-			for _, i := range definition.Refs[argument] {
-				all = append(all, b.upstreams[i].input.From)
-			}
-			return all
-		}, definition.Vars)
+		b.query, err = b.renderSQL()
 		return err
 	}
 	inputs := make([]modelsql.Input, len(b.upstreams))
@@ -124,6 +120,32 @@ func (b *Build) render() (err error) {
 	}
 	b.query = b.compiled.Query()
 	return nil
+}
+
+// renderSQL fills in a user's sql. There a ref has to read as a table's name does, with an alias after it or without.
+// So where a subquery needs one, a reference to several tables gets its name in a WITH clause.
+func (b *Build) renderSQL() (string, error) {
+	definition, dialect := b.task.Spec.Model, b.task.Target.Dialect
+	var named []string
+	from := make([]string, len(b.upstreams))
+	for i, u := range b.upstreams {
+		from[i] = u.input.From
+		if dialect.NeedsAliases && strings.HasPrefix(from[i], "(") {
+			from[i] = fmt.Sprintf("_vs_reference_%d", i)
+			named = append(named, from[i]+" AS "+u.input.From)
+		}
+	}
+	query, err := sqltemplate.Render(definition.SQL, func(argument string) (all []string) {
+		for _, i := range definition.Refs[argument] {
+			all = append(all, from[i])
+		}
+		return all
+	}, definition.Vars)
+	if err != nil || named == nil {
+		return query, err
+	}
+	query, err = dialect.Syntax.Query(query)
+	return "WITH " + strings.Join(named, ", ") + " SELECT * FROM (" + query + ") _vs_model", err
 }
 
 // Check holds a model against its upstreams, and runs none of its SQL. It counts its columns, which for sql are not known.

@@ -64,6 +64,8 @@ type Dialect struct {
 
 	// LacksQualify says that there is no QUALIFY.
 	LacksQualify bool
+	// NeedsAliases says that a subquery in FROM has to have one.
+	NeedsAliases bool
 	// CastsLiterals says that a float or a time in a model's filter has to be cast to its column's Type.
 	CastsLiterals bool
 	// ComparesJSONAsText says that JSON has no equality of its own.

@@ -64,6 +64,7 @@ func newDialect(explainDenied func(warehouse.Name, error) error) *warehouse.Dial
 		ExplainDenied: explainDenied,
 
 		LacksQualify:       true,
+		NeedsAliases:       true, // Before version 16.
 		CastsLiterals:      true,
 		ComparesJSONAsText: true,
 		ByteOrder:          byteOrder,

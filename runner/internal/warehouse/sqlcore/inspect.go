@@ -12,6 +12,8 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
+var errTargetIsView = fault.New(api.ReasonTargetConflict, "it is a view, which viewsync never replaces: drop it, or set another target")
+
 // stored is a target's state and table, as the warehouse has them.
 type stored struct {
 	stateRow
@@ -27,7 +29,16 @@ func (t *Target) Inspect(ctx context.Context) (warehouse.Found, error) {
 	if err := t.inspect(ctx); err != nil {
 		return warehouse.Found{}, t.explain(ctx, err)
 	}
-	return t.found()
+	found, err := t.found()
+	if err != nil || found.Table == nil || found.HasOwnRows() && found.State.Model == nil {
+		return found, err
+	}
+	// No sync has made it, and not every warehouse's description shows a view for what it is.
+	object, err := t.Find(ctx, t.location)
+	if object != nil && object.IsView {
+		return warehouse.Found{}, errTargetIsView
+	}
+	return found, t.explain(ctx, err)
 }
 
 // InspectModel returns a model's state, and the table or view under its name. Either may be nil.
@@ -54,7 +65,7 @@ func (t *Target) inspect(ctx context.Context) error {
 	description, err := t.describe(ctx, t.name)
 	switch {
 	case description != nil && description.IsView:
-		return fault.New(api.ReasonTargetConflict, "it is a view, which viewsync never replaces: drop it, or set another target")
+		return errTargetIsView
 	case err != nil:
 		return err
 	case description != nil:

@@ -127,13 +127,8 @@ func (s suite) modelKind() {
 	s.requireModel(3, true)
 	require.ElementsMatch(s, []string{"1", "2"}, s.read("id"))
 
-	// A sync never replaces a view. A warehouse that cannot tell one from a table shows it as another's.
-	found, err := s.target().Inspect(s.Context())
-	if err == nil {
-		require.False(s, found.Table.HasOwnColumns)
-	} else {
-		require.Equal(s, api.ReasonTargetConflict, fault.Reason(err))
-	}
+	_, err := s.target().Inspect(s.Context())
+	require.Equal(s, api.ReasonTargetConflict, fault.Reason(err), "a sync never replaces a view")
 }
 
 func (s suite) badModel() {
