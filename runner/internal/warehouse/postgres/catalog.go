@@ -106,7 +106,7 @@ func (c catalogType) landingType() landing.Type {
 	}
 	for kind, name := range typeNames {
 		switch {
-		case name != c.builtIn:
+		case name != c.builtIn && name != c.formatted: // Times go by pg_type's names, and numbers by SQL's.
 		case c.modifier < 0:
 			return landing.Type{Kind: kind}
 		default:

@@ -20,10 +20,9 @@ const (
 	uuid      landing.Kind = "uuid"
 )
 
-// typeNames are as pg_type has them.
 var typeNames = map[landing.Kind]string{
-	landing.Boolean: "bool", landing.SmallInt: "int2", landing.Integer: "int4", landing.BigInt: "int8",
-	landing.Real: "float4", landing.Double: "float8", landing.Text: "text", landing.JSON: "json", landing.Binary: "bytea",
+	landing.Boolean: "boolean", landing.SmallInt: "smallint", landing.Integer: "integer", landing.BigInt: "bigint",
+	landing.Real: "real", landing.Double: "double precision", landing.Text: "text", landing.JSON: "json", landing.Binary: "bytea",
 	landing.Date: "date", landing.Time: "time", landing.Timestamp: "timestamp", landing.Instant: "timestamptz",
 }
 
@@ -97,21 +96,13 @@ func declared(t landing.Type) string {
 	return typeName(t)
 }
 
-// fingerprint hashes a value's text, since the server folds a number of 64 bits into 32 before it hashes that.
-func fingerprint(value string, kind landing.Type) string {
-	if kind.IsFloat() {
-		value += " + 0" // -0 equals 0, and has another text.
-	}
-	return "COALESCE(hashtextextended(CAST(" + value + " AS text)" + byteOrder + ", 0), 0)"
-}
-
 func aggregate(function, value string, kind landing.Type) string {
 	switch {
 	case function == "SUM" && kind.Kind == landing.Real: // It would be added up in 32 bits.
-		return "SUM(CAST(" + value + " AS float8))"
+		return "SUM(CAST(" + value + " AS double precision))"
 	case function == "SUM":
 	case kind.Kind == landing.Boolean:
-		return "CAST(" + function + "(CAST(" + value + " AS int4)) AS bool)"
+		return "CAST(" + function + "(CAST(" + value + " AS integer)) AS boolean)"
 	case kind.Kind == landing.Binary:
 		return "decode(" + function + "(encode(" + value + ", 'hex')" + byteOrder + "), 'hex')"
 	case kind.Kind == uuid:

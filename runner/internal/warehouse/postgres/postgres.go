@@ -73,7 +73,9 @@ func open(ctx context.Context, options Options, limits timeouts) (*warehouse.War
 	if err := b.connect(ctx); err != nil {
 		return nil, err
 	}
-	return &warehouse.Warehouse{Backend: b, Dialect: b.dialect, Upload: b.upload, Identify: b.identify}, nil
+	return &warehouse.Warehouse{
+		Backend: b, Dialect: b.dialect, Upload: b.upload, Identify: b.identify, Shortcuts: warehouse.Shortcuts{ProveUnique: b.proveUnique},
+	}, nil
 }
 
 // Address returns the host, the port and the database that a Secret names, or nothing if it cannot be read.

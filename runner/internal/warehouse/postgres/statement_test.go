@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -41,4 +42,24 @@ func TestASinkThatStopsEndsTheQuery(t *testing.T) {
 	w := d.open()
 	require.ErrorIs(t, w.Select(t.Context(), "", "SELECT generate_series(1, 1e15::int8)", &result{limit: 3}), errEnough)
 	d.await("count(*) = 0" + ownSessions + " AND state = 'active'")
+}
+
+func TestAJoinThatTakesNULLsAsEqualIsHashed(t *testing.T) {
+	d := newDatabase(t)
+	w := d.open()
+	require.NoError(t, d.load(w, amounts, "1"))
+	d.admin("ANALYZE shop.orders") // For one row, a nested loop would seem the cheapest.
+
+	var plan strings.Builder
+	_, err := w.Run(t.Context(), warehouse.Statement{
+		SQL: "EXPLAIN SELECT 1 FROM shop.orders T JOIN shop.orders K ON " + w.Dialect.Same("T.amount", "K.amount"),
+		Each: func(row warehouse.Row) error {
+			var line string
+			err := row.Scan(&line)
+			plan.WriteString(line)
+			return err
+		},
+	})
+	require.NoError(t, err)
+	require.Contains(t, plan.String(), "Hash Join")
 }
