@@ -36,7 +36,7 @@ func (b *backend) dialect() *warehouse.Dialect {
 		Name:    b.name,
 		State:   func(target api.Location) (warehouse.Name, string) { return b.stateTable(target), "" },
 
-		Land: land, Type: declared, Declared: declared, HashType: hashType, WidensInPlace: widensInPlace, Refuse: refuse,
+		Land: land, Type: typeName, Declared: declared, HashType: hashType, WidensInPlace: widensInPlace, Refuse: refuse,
 		// The sizes are those of a VARCHAR and a BINARY of default length.
 		Limits: value.Limits{TextBytes: 16 << 20, BinaryBytes: 8 << 20, ParsesJSON: true},
 
