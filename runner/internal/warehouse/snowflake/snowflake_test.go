@@ -29,10 +29,16 @@ import (
 
 func standIn(t *testing.T) Options {
 	t.Helper()
+	_, options := startStandIn(t)
+	return options
+}
+
+func startStandIn(t *testing.T) (*snowflaketest.Server, Options) {
+	t.Helper()
 	server, err := snowflaketest.Start(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
-	return Options{
+	return server, Options{
 		Spec:       api.Snowflake{SecretRef: api.SecretRef{Name: "loader"}, Database: "raw", Warehouse: `"SMALL"`, Role: "Loading"},
 		WorkSchema: "work schema", Secret: server.Secret(),
 	}

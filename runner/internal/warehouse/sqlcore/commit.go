@@ -56,6 +56,8 @@ type write struct {
 	intent intent
 	// rebuilt says that DDL has published the rows, so only the state and the log of runs are left to write.
 	rebuilt bool
+	// mayHaveReplaced says that DDL was sent which may have replaced or dropped a model.
+	mayHaveReplaced bool
 	// historyColumns are the history's present ones, and viewColumns those of a model's view.
 	historyColumns, viewColumns schema.Columns
 	// oldLogs are change logs that the new state does not name.

@@ -32,11 +32,15 @@ func (t *Target) Inspect(ctx context.Context) (warehouse.Found, error) {
 
 // InspectModel returns a model's state, and the table or view under its name. Either may be nil.
 func (t *Target) InspectModel(ctx context.Context) (*state.State, *warehouse.Object, error) {
-	found, err := t.StateAt(ctx, t.location)
+	row, err := t.readStateRow(ctx, t.location, warehouse.Routine)
 	if err != nil {
 		return nil, nil, err
 	}
-	t.storedState = warehouse.Found{State: found}.Stored()
+	found, err := row.decode()
+	if err != nil {
+		return nil, nil, err
+	}
+	t.storedState, t.storedView = warehouse.Found{State: found}.Stored(), row.intent.View
 	object, err := t.Find(ctx, t.location)
 	return found, object, err
 }

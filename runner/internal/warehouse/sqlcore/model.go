@@ -2,9 +2,11 @@ package sqlcore
 
 import (
 	"context"
+	"errors"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/sqltext"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
@@ -23,6 +25,7 @@ func (w *write) defineModel(ctx context.Context) (err error) {
 	switch {
 	case err != nil:
 	case hasPolicies && definition.Unchanged: // It is left alone.
+		w.intent.View = definition.Query
 	case hasPolicies:
 		return fault.New(api.ReasonModelFailed, "%s has to be made anew, and it has policies, which would be dropped: "+
 			"unset them, run the model, and set them again", t.location.Table)
@@ -70,13 +73,16 @@ func (w *write) defineBeforeCommit(ctx context.Context, definition warehouse.Def
 	}
 
 	_, err := t.define(ctx, definition)
+	refused := warehouse.IsAnswer(err) || errors.As(err, new(sqltext.Refused))
+	changesKind := definition.Replaces != nil && definition.Replaces.IsView != definition.IsView // That drops the old one first.
+	w.mayHaveReplaced = !refused || changesKind
 	switch {
 	case err == nil:
 		t.redefined = t.redefined || !definition.Unchanged
 	case t.isSuperseded(ctx):
 		return warehouse.ErrSuperseded
-	case warehouse.IsAnswer(err): // The old one stands.
-		w.intent = intent{}
+	case refused: // The old one stands.
+		w.intent = intent{View: t.storedView}
 		_ = t.announce(ctx, &t.storedState, w.intent) // At worst it is made anew for nothing.
 	}
 	return err
@@ -94,18 +100,29 @@ func (t *Target) announce(ctx context.Context, stored *state.State, pending inte
 	return t.fenced(ctx, warehouse.Routine, setState(encoded), setIntent(pending))
 }
 
-// restoreLaterView follows a commit that failed after it sent a view's DDL. Each run stores its query before it sends
+// restoreLaterView follows a commit that failed after it sent a model's DDL. Each run stores a view's query before it sends
 // that, so if this run's DDL has come after a later run's, it finds the later query here, and puts it back.
+// If that fails, the next run does it, since each replaces the view.
 func (w *write) restoreLaterView(ctx context.Context) {
+	if !w.mayHaveReplaced {
+		return
+	}
 	t, defined := w.target, w.intent.View
-	for i := 0; i < maxRestores && defined != ""; i++ {
+	for range maxRestores {
 		row, err := t.readStateRow(ctx, t.location, warehouse.Poll)
 		if err != nil || row.intent.View == "" || row.intent.View == defined {
 			return
 		}
+		present, err := t.Find(ctx, t.location)
+		if err != nil || present != nil && !present.IsView {
+			return
+		}
+		// This run's DDL would have dropped any policies, so a view that has some is not its own.
+		if hasPolicies, err := t.hasPolicies(ctx, present); hasPolicies || err != nil {
+			return
+		}
 		defined = row.intent.View
-		view := t.named(warehouse.Definition{IsView: true, Query: defined, Replaces: &warehouse.Object{Name: t.name, IsView: true}})
-		_, _ = t.define(ctx, view) // Or else the next run does, since it replaces the view.
+		_, _ = t.define(ctx, t.named(warehouse.Definition{IsView: true, Query: defined, Replaces: present}))
 	}
 }
 

@@ -54,8 +54,15 @@ func where(conditions ...string) string {
 // StateAt returns a task's state, or nil if it has none.
 func (s Session) StateAt(ctx context.Context, target api.Location) (*state.State, error) {
 	row, err := s.readStateRow(ctx, target, warehouse.Routine)
-	if err != nil || row.text == "" {
+	if err != nil {
 		return nil, err
+	}
+	return row.decode()
+}
+
+func (row stateRow) decode() (*state.State, error) {
+	if row.text == "" {
+		return nil, nil
 	}
 	stored, err := state.Decode(row.text)
 	if err == nil && row.intent.Rebuilt != "" {

@@ -23,6 +23,8 @@ type Target struct {
 	// stored and storedState are what the last inspection found.
 	stored      *stored
 	storedState state.State
+	// storedView is the query that the last inspection of a model found in the intent.
+	storedView string
 	// staged are the tables that have yet to be discarded, and stagedSoFar counts all that there have been.
 	staged      []stagedTable
 	stagedSoFar int
