@@ -25,7 +25,7 @@ const (
 const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL standard_conforming_strings = on; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = postgres;
 SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL client_min_messages = notice; SET LOCAL row_security = off;
-SET LOCAL statement_timeout = 0; SET LOCAL jit = off; SET LOCAL tcp_keepalives_idle = 60`
+SET LOCAL statement_timeout = 0; SET LOCAL jit = off`
 
 const describeServer = `
 SELECT current_setting('server_version_num')::int / 10000, pg_is_in_recovery(), current_user, version() ILIKE '%linux%',
@@ -85,8 +85,8 @@ func (f serverFacts) begin(limits timeouts) string {
 	if f.version >= transactionTimeoutVersion {
 		statements = append(statements, "transaction_timeout = 0")
 	}
-	if f.isLinux { // This ends the statement of a run that was killed. Not every system has it.
-		statements = append(statements, "client_connection_check_interval = '1s'")
+	if f.isLinux { // These end the statement of a run that was killed, or whose machine is gone. Not every system has them.
+		statements = append(statements, "client_connection_check_interval = '1s'", "tcp_keepalives_idle = 60", "tcp_keepalives_interval = 10", "tcp_keepalives_count = 6")
 	}
 	if f.hasDefaultWorkMem {
 		statements = append(statements, "work_mem = '64MB'")
