@@ -212,7 +212,7 @@ var whatIsWritten = map[api.Mode]string{
 
 func (c *checker) report(decision *decide.Decision) {
 	facts, name := decision.Facts, decision.Facts.Task.Name
-	for _, message := range decision.Auditor.Broken() {
+	for _, message := range decision.BrokenAudits {
 		c.add(name, Warned, "%s", message)
 	}
 	if decision.Changes != nil {

@@ -2,21 +2,19 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/rule"
+	"github.com/viewsync/viewsync/runner/internal/event"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
 )
-
-// ErrAborted says that the query of a rule which only warns was refused, which has aborted the transaction. The Auditor runs that rule no more.
-var ErrAborted = errors.New("an audit's query has aborted the transaction")
 
 // Target is a table as it is going to be published.
 type Target interface {
@@ -144,6 +142,9 @@ type Verdict struct {
 	Stops []string
 	// Diverged says that one of those found the target unlike the source.
 	Diverged bool
+	// Aborted says that the query of a rule which only warns was refused. That ends a transaction, so there are no results.
+	// The Auditor will not run that rule again.
+	Aborted bool
 }
 
 // Judge runs every rule on the target.
@@ -152,7 +153,7 @@ func (a *Auditor) Judge(ctx context.Context, target Target) (verdict Verdict, er
 		result := api.AuditResult{Name: c.Name, Message: c.broken}
 		if c.broken == "" {
 			if result, err = c.judge(ctx, target); err != nil {
-				return Verdict{}, cmp.Or(c.explain(c.queryName(), err), ErrAborted)
+				return Verdict{Aborted: true}, c.explain(c.queryName(), err)
 			}
 		}
 		verdict.Results = append(verdict.Results, result)
@@ -168,6 +169,17 @@ func (c *check) queryName() string {
 		return "targetSQL"
 	}
 	return "its query on the target"
+}
+
+// Report adds the results of some rules to a task's, with a warning for each that has failed.
+func Report(task api.TaskResult, results []api.AuditResult) api.TaskResult {
+	task.Audits, task.Events = slices.Concat(task.Audits, results), slices.Clone(task.Events)
+	for _, result := range results {
+		if !result.Passed {
+			task.Events = append(task.Events, event.Warning(api.ReasonAuditFailed, "%s", result.Message))
+		}
+	}
+	return task
 }
 
 // RowCount returns the result of the rule that every whole read has.

@@ -24,15 +24,15 @@ type Facts struct {
 	Plan    api.Plan
 	Task    api.TaskPlan
 	Dialect *warehouse.Dialect
-	// Now is the time of the rows that the task writes.
-	Now time.Time
+	// Started is when the task began, and Now the time of the rows that it writes.
+	Started, Now time.Time
 
 	// Owner, Columns and Keys come from the source.
 	Owner   state.Owner
 	Columns []schema.SourceColumn
 	Keys    key.Declared
 
-	// Found, History and Log come from the warehouse. History is needed only if the task keeps one, or has kept one.
+	// Found, History and Log come from the warehouse. History counts only if the task NeedsHistoryStatus.
 	Found   warehouse.Found
 	History warehouse.HistoryStatus
 	Log     warehouse.LogStatus
@@ -65,9 +65,12 @@ type Decision struct {
 	// Dividers are the columns by which a whole read may be split into ranges.
 	Dividers schema.Columns
 
-	// Auditor is this pass's own, so no figure outlives the snapshot that it came from.
-	Auditor *audit.Auditor
-	Log     Log
+	// SnapshotRefused says that the source has refused one, so that further connections need not ask.
+	SnapshotRefused bool
+
+	// BrokenAudits says why any rules that only warn cannot be run.
+	BrokenAudits []string
+	Log          Log
 	// emptied names the columns that the history has to forget.
 	emptied []string
 }
@@ -100,8 +103,11 @@ func (d *Decision) Keeper(next *state.State, events *event.List) key.Keeper {
 	}
 }
 
-func (d *Decision) decideAudits() (err error) {
-	d.Auditor, err = audit.New(d.Facts.Task, d.Columns)
+func (d *Decision) decideAudits() error {
+	auditor, err := audit.New(d.Facts.Task, d.Columns)
+	if err == nil {
+		d.BrokenAudits = auditor.Broken()
+	}
 	return err
 }
 
@@ -137,6 +143,7 @@ func (d *Decision) decideKey() (err error) {
 func (d *Decision) recordFallbacks(fallbacks []Fallback) error {
 	for _, fallback := range fallbacks {
 		d.Events = append(d.Events, fallback.Events...)
+		d.SnapshotRefused = d.SnapshotRefused || fallback.SnapshotRefused
 		if fallback.Rejection == nil {
 			continue
 		}

@@ -62,21 +62,21 @@ func TestModeAndPreCheck(t *testing.T) {
 		why      string
 	}{
 		"a key in use":      {nil, nil, api.ModeRowHash, decide.PreCheckFirst, "it has the key (id)"},
-		"a first load":      {func(f *decide.Facts) { f.Found = warehouse.Found{} }, nil, api.ModeFull, decide.PreCheckNot, "has not loaded"},
-		"action Full":       {func(f *decide.Facts) { f.Plan.Action = api.ActionFull }, nil, api.ModeFull, decide.PreCheckNot, "action"},
-		"mode Full":         {func(f *decide.Facts) { f.Task.Mode = api.ModeFull }, nil, api.ModeFull, decide.PreCheckNot, "mode is Full"},
-		"no key":            {func(f *decide.Facts) { f.Found.State.Keys = key.State{} }, nil, api.ModeFull, decide.PreCheckNot, "no key"},
-		"a key on trial":    {func(f *decide.Facts) { f.Found.State.Keys = key.State{Former: id} }, nil, api.ModeFull, decide.PreCheckNot, "no key"},
-		"a column gone":     {func(f *decide.Facts) { f.Columns = f.Columns[:1] }, nil, api.ModeFull, decide.PreCheckNot, "columns have changed"},
-		"newly strict":      {func(f *decide.Facts) { f.Task.StrictValues = true }, nil, api.ModeFull, decide.PreCheckNot, "strictValues"},
-		"a declared key":    {func(f *decide.Facts) { f.Keys.Keys = []key.Key{id} }, nil, api.ModeRowHash, decide.PreCheckNot, "key"},
+		"a first load":      {func(f *decide.Facts) { f.Found = warehouse.Found{} }, nil, api.ModeFull, decide.PreCheckNone, "has not loaded"},
+		"action Full":       {func(f *decide.Facts) { f.Plan.Action = api.ActionFull }, nil, api.ModeFull, decide.PreCheckNone, "action"},
+		"mode Full":         {func(f *decide.Facts) { f.Task.Mode = api.ModeFull }, nil, api.ModeFull, decide.PreCheckNone, "mode is Full"},
+		"no key":            {func(f *decide.Facts) { f.Found.State.Keys = key.State{} }, nil, api.ModeFull, decide.PreCheckNone, "no key"},
+		"a key on trial":    {func(f *decide.Facts) { f.Found.State.Keys = key.State{Former: id} }, nil, api.ModeFull, decide.PreCheckNone, "no key"},
+		"a column gone":     {func(f *decide.Facts) { f.Columns = f.Columns[:1] }, nil, api.ModeFull, decide.PreCheckNone, "columns have changed"},
+		"newly strict":      {func(f *decide.Facts) { f.Task.StrictValues = true }, nil, api.ModeFull, decide.PreCheckNone, "strictValues"},
+		"a declared key":    {func(f *decide.Facts) { f.Keys.Keys = []key.Key{id} }, nil, api.ModeRowHash, decide.PreCheckNone, "key"},
 		"a large target":    {large, nil, api.ModeRowHash, decide.PreCheckBeside, "key"},
 		"large, in a group": {func(f *decide.Facts) { large(f); f.Plan.Together = true }, nil, api.ModeRowHash, decide.PreCheckFirst, "key"},
 		"a mark":            {withMark(time.Hour), nil, api.ModeWatermark, decide.PreCheckFirst, "mark in version"},
 		"an old mark":       {withMark(24 * time.Hour), nil, api.ModeRowHash, decide.PreCheckFirst, "reconcileEvery"},
 
-		"after a rejected key":    {nil, decide.KeyRejected(key.PostCheck, id, repeated), api.ModeFull, decide.PreCheckNot, "a check has failed"},
-		"after a failed PreCheck": {large, decide.PreCheckFailed(id, errors.New("timeout")), api.ModeRowHash, decide.PreCheckNot, "key"},
+		"after a rejected key":    {nil, decide.KeyRejected(key.PostCheck, id, repeated), api.ModeFull, decide.PreCheckNone, "a check has failed"},
+		"after a failed PreCheck": {large, decide.PreCheckFailed(id, errors.New("timeout")), api.ModeRowHash, decide.PreCheckNone, "key"},
 		"after a failed audit":    {withMark(time.Hour), &decide.Fallback{Mode: api.ModeRowHash}, api.ModeRowHash, decide.PreCheckFirst, "audit"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -113,7 +113,6 @@ func TestADecisionChangesNoFactAndCanBeRepeated(t *testing.T) {
 	second, err := decide.Sync(facts, fallbacks)
 	require.NoError(t, err)
 	require.Equal(t, first, second)
-	require.NotSame(t, first.Auditor, second.Auditor)
 
 	after, err := json.Marshal(facts.Found)
 	require.NoError(t, err)

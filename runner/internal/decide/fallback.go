@@ -7,7 +7,7 @@ import (
 )
 
 // Fallback is what a pass has found that keeps it from publishing, and that another pass can get around.
-// Each leaves the next decision less to choose from, so the passes come to an end.
+// The passes come to an end, since each fallback rules out a mode, a way to PreCheck or an audit, and stale snapshots are counted.
 type Fallback struct {
 	// Mode, if it is set, is the one to fall back to.
 	Mode api.Mode
@@ -16,6 +16,8 @@ type Fallback struct {
 	// Rejection and Events say why, in the result of the pass that publishes.
 	Rejection *key.Rejection
 	Events    []api.Event
+	// SnapshotRefused says that the source gives no snapshot of the relation.
+	SnapshotRefused bool
 	// Redo says how much of the pass is lost.
 	Redo Redo
 }
@@ -57,7 +59,7 @@ func NewKeyFails(newKey key.Key, counts key.Counts) *Fallback {
 
 // PreCheckFailed leaves the key to the PostCheck. The query that failed may have ended the snapshot.
 func PreCheckFailed(unchecked key.Key, cause error) *Fallback {
-	return &Fallback{PreCheck: new(PreCheckNot), Redo: RedoSnapshot, Events: []api.Event{
+	return &Fallback{PreCheck: new(PreCheckNone), Redo: RedoSnapshot, Events: []api.Event{
 		event.Warning(api.ReasonPreCheckSkipped, "[PreCheck] Merge key %s was checked after the read instead: %v", unchecked, cause),
 	}}
 }

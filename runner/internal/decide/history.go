@@ -13,6 +13,11 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
+// NeedsHistoryStatus is true for a task that keeps history, and for one that has kept it and may have a column to empty there.
+func NeedsHistoryStatus(task api.TaskPlan, stored state.State) bool {
+	return task.History != nil || stored.HasHistory && len(task.Include)+len(task.Exclude)+len(task.ExcludeIfPresent) > 0
+}
+
 // decideHistory decides where the versions that end are kept: in the history, in a change log, or nowhere.
 func (d *Decision) decideHistory() error {
 	task, stored, status := d.Facts.Task, d.Facts.Found.Stored(), d.Facts.History
@@ -24,7 +29,7 @@ func (d *Decision) decideHistory() error {
 		d.emptied = nil
 	}
 	if status == warehouse.HistoryFilled && d.emptied != nil {
-		d.Events.Note(api.ReasonSchemaChanged, "emptied the excluded %s in %s", names.List(d.emptied), name)
+		d.Events.Inform(api.ReasonSchemaChanged, "emptied the excluded %s in %s", names.List(d.emptied), name)
 	}
 	if !keeps {
 		return nil
@@ -38,7 +43,7 @@ func (d *Decision) decideHistory() error {
 	case status == warehouse.HistoryFilled && !stored.HasHistory:
 		return fault.New(api.ReasonTargetConflict, conflict, name, "holds the history of an earlier table, whose state is gone")
 	case !stored.HasHistory:
-		d.Events.Note(api.ReasonHistoryStarted, "%s keeps each version of a row that ends from now on", name)
+		d.Events.Inform(api.ReasonHistoryStarted, "%s keeps each version of a row that ends from now on", name)
 	case !d.Log.unbroken || !d.Facts.Found.HasOwnRows():
 		d.Events.Warn(api.ReasonHistoryStarted, "%s has a gap, since it was turned off or a table was dropped or replaced. "+
 			"It has all the versions that end after generation %d, and lacks some before", name, stored.Generation)

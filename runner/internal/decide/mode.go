@@ -50,7 +50,7 @@ type PreCheck int
 
 // The ways to PreCheck, from the least to the most that they ask of the source.
 const (
-	PreCheckNot PreCheck = iota
+	PreCheckNone PreCheck = iota
 	PreCheckFirst
 	// PreCheckBeside takes a second connection, and stops the read if it rejects the key.
 	PreCheckBeside
@@ -58,7 +58,7 @@ const (
 
 func (d *Decision) choosePreCheck(fallbacks []Fallback) PreCheck {
 	if d.Mode == api.ModeFull || d.Key.Trusted || !d.Facts.Task.Key.PreCheck {
-		return PreCheckNot
+		return PreCheckNone
 	}
 	way := PreCheckFirst
 	// To stop a read is to end its transaction, which a group's other reads need.

@@ -47,7 +47,7 @@ func (d *Decision) takeOwnership(selected schema.Columns) error {
 		if !Allows(facts.Plan, facts.Task, api.GuardAdopt) {
 			return adoptRefusal(facts.Task.Target, why, facts.Found.Table, selected)
 		}
-		d.CopyAside = AsideName(facts.Dialect, facts.Plan, facts.Task, facts.Now)
+		d.CopyAside = AsideName(facts.Dialect, facts.Plan, facts.Task, facts.Started)
 		d.Events.Warn(api.ReasonTargetAdopted, "took over %s. Its %d rows were copied to %s.%s, which is yours to drop",
 			facts.Task.Target, facts.Found.Rows(), facts.Plan.Destination.WorkSchema, d.CopyAside)
 	}
@@ -85,7 +85,7 @@ func (d *Decision) evolve(selected schema.Columns) (schema.Evolution, error) {
 
 func (d *Decision) reportColumns() {
 	for some := range slices.Chunk(d.Changes, changesPerEvent) {
-		d.Events.Note(api.ReasonSchemaChanged, "%s", strings.Join(some, "; "))
+		d.Events.Inform(api.ReasonSchemaChanged, "%s", strings.Join(some, "; "))
 	}
 	switch before, table := d.Facts.Found.Stored().Columns, d.Facts.Found.Table; {
 	case before == nil || d.CopyAside != "":

@@ -35,15 +35,21 @@ type Tools struct {
 type Delta struct {
 	Findings *Findings
 	Staged   sqlcore.Staged
+	// Auditor has the source's figures. Each read has its own, so no figure outlives the snapshot that it came from.
+	Auditor *audit.Auditor
 	// Ranges are those of a partitioned read.
 	Ranges []api.RangeResult
 	// Events are about the way in which it was read.
 	Events event.List
 }
 
-// Run reads as a decision says, and gives its auditor the source's figures. With a fallback, what it has staged is of no use.
+// Run reads as a decision says. With a fallback, what it has staged is of no use.
 func Run(ctx context.Context, tools Tools, decision *decide.Decision, snapshot source.Snapshot, origin Origin) (Delta, *decide.Fallback, error) {
-	r := &read{tools: tools, decision: decision, snapshot: snapshot, origin: origin, hashSets: hashSets{tools: tools}}
+	auditor, err := audit.New(tools.Task, decision.Columns)
+	if err != nil {
+		return Delta{}, nil, err
+	}
+	r := &read{tools: tools, decision: decision, snapshot: snapshot, origin: origin, hashSets: hashSets{tools: tools}, delta: Delta{Auditor: auditor}}
 	r.delta.Staged.Rows = sqlcore.Rows{
 		Replace: decision.Mode == api.ModeFull, Columns: decision.Columns, Table: decision.Next.Columns,
 		Stamp: warehouse.Stamp{Generation: decision.Next.Generation + 1, At: decision.Facts.Now},
@@ -58,8 +64,8 @@ func Run(ctx context.Context, tools Tools, decision *decide.Decision, snapshot s
 	if r.seenByAll != nil { // A later range may have seen past a change that an earlier one has missed.
 		r.delta.Findings.Gauge.High = min(r.delta.Findings.Gauge.High, r.seenByAll.High)
 	}
-	decision.Auditor.Take(r.delta.Findings.Tallies)
-	return r.delta, nil, decision.Auditor.AskSource(ctx, snapshot.Value)
+	auditor.Take(r.delta.Findings.Tallies)
+	return r.delta, nil, auditor.AskSource(ctx, snapshot.Value)
 }
 
 // read is one call of Run.
@@ -118,8 +124,9 @@ func (r *read) compareHere(ctx context.Context, preCheck decide.PreCheck) (*deci
 	if err := r.stageNewRows(ctx, scope, known); err != nil {
 		return nil, err
 	}
-	r.tools.Progress.SetRowsRead(r.delta.Findings.Read)
-	r.tools.Progress.Step(api.StepCheck)
+	if err := r.endRead(); err != nil {
+		return nil, err
+	}
 	staged := &r.delta.Staged
 	removals, sound, err := scope.removals(ctx, r.tools.Target, known, staged.Candidate)
 	if err != nil {
@@ -131,6 +138,13 @@ func (r *read) compareHere(ctx context.Context, preCheck decide.PreCheck) (*deci
 	staged.Removed = int64(len(removals))
 	staged.Removals, err = r.tools.Target.StageRemovals(ctx, removals)
 	return nil, err
+}
+
+// endRead applies the Shrink guard at once, so that the removal of a whole table is not staged only to be refused.
+func (r *read) endRead() error {
+	r.tools.Progress.SetRowsRead(r.delta.Findings.Read)
+	r.tools.Progress.Step(api.StepCheck)
+	return r.decision.GuardShrink(r.delta.Findings.Read)
 }
 
 // stageNewRows streams the snapshot once, and meanwhile stages each row whose hash is not known.
@@ -165,12 +179,12 @@ func (r *read) newScanner(tallies bool) *scanner {
 	if d.Window != nil {
 		order.WindowFrom = d.Window.From
 	}
-	return &scanner{order: order, tools: r.tools, auditor: d.Auditor, watermark: d.Watermark}
+	return &scanner{order: order, tools: r.tools, auditor: r.delta.Auditor, watermark: d.Watermark}
 }
 
 // tallyAllRows reads the columns that the audits need, where the scan does not give their figures.
 func (r *read) tallyAllRows(ctx context.Context, into *audit.Tallies) error {
-	columns := r.decision.Auditor.Tallied()
+	columns := r.delta.Auditor.Tallied()
 	if columns == nil {
 		return nil
 	}

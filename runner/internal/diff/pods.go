@@ -69,7 +69,7 @@ func (r *read) compareInPods(ctx context.Context) (*decide.Fallback, error) {
 	if fallback, err := r.checkNewKey(ctx); fallback != nil || err != nil {
 		return fallback, err
 	}
-	scanner := r.newScanner(r.decision.Auditor.Portable())
+	scanner := r.newScanner(r.delta.Auditor.Portable())
 	r.delta.Findings = scanner.newFindings()
 	answers, err := r.delegate(ctx, scanner.order)
 	if err != nil {
@@ -87,11 +87,12 @@ func (r *read) compareInPods(ctx context.Context) (*decide.Fallback, error) {
 	if rows := r.decision.Facts.Found.Rows(); scopeOf(r.decision).compares && hashes != rows {
 		return decide.Reload("the table's rows were changed during the run: it had %d, and then %d", rows, hashes), nil
 	}
-	r.tools.Progress.Step(api.StepRead)
+	if err := r.endRead(); err != nil {
+		return nil, err
+	}
 	if r.delta.Staged, err = answers.mailbox.Collect(ctx, r.delta.Staged.Rows, answers.deliveries); err != nil {
 		return nil, err
 	}
-	r.tools.Progress.Step(api.StepCheck)
 	return r.checkRemovalsDiffer(ctx)
 }
 

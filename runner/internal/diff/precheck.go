@@ -14,7 +14,7 @@ import (
 
 // preCheck judges the key at the source, on the read's own connection.
 func (r *read) preCheck(ctx context.Context, way decide.PreCheck) (*decide.Fallback, error) {
-	if way == decide.PreCheckNot {
+	if way == decide.PreCheckNone {
 		return nil, nil
 	}
 	r.tools.Progress.Step(api.StepPreCheck)
@@ -59,7 +59,7 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 	var counts key.Counts
 	counted := make(chan error)
 	go func() {
-		err := join(joining, r.tools, r.origin.at(moment), chosen.Columns, func(snapshot source.Snapshot) (err error) {
+		err := join(joining, r.tools, sharedSnapshot{r.origin, moment}, chosen.Columns, func(snapshot source.Snapshot) (err error) {
 			counts, err = snapshot.Count(ctx, chosen.Columns)
 			return err
 		})
@@ -68,7 +68,7 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 		}
 		counted <- err
 	}()
-	fallback, err := r.compareHere(reading, decide.PreCheckNot)
+	fallback, err := r.compareHere(reading, decide.PreCheckNone)
 	stopJoining() // A pooler may have no second connection to give until the first is returned.
 
 	switch countErr := <-counted; {

@@ -22,8 +22,6 @@ type Origin struct {
 	Host     string         `json:"host"`
 	Database string         `json:"database"`
 	Relation names.Relation `json:"relation"`
-	// SnapshotRefused says that an earlier pass met source.ErrSnapshotRefused, so other connections need not ask.
-	SnapshotRefused bool `json:"snapshotRefused,omitempty"`
 }
 
 // sharedSnapshot is how another connection finds the rows that a read's own has.
@@ -32,20 +30,16 @@ type sharedSnapshot struct {
 	Moment string `json:"moment"`
 }
 
-func (o Origin) at(moment string) sharedSnapshot {
-	if o.SnapshotRefused {
-		moment = source.NoSnapshot
-	}
-	return sharedSnapshot{Origin: o, Moment: moment}
-}
-
 // share lets the ranges join the snapshot. Where they cannot, it notes how far the watermark had come before any of them began.
 func (r *read) share(ctx context.Context) (sharedSnapshot, error) {
 	moment, err := r.snapshot.Share(ctx)
 	if err == nil && moment == "" && r.decision.Watermark != nil {
 		r.seenByAll, err = r.watermarkSoFar(ctx)
 	}
-	return r.origin.at(moment), err
+	if r.decision.SnapshotRefused {
+		moment = source.NoSnapshot
+	}
+	return sharedSnapshot{r.origin, moment}, err
 }
 
 // watermarkSoFar passes over times in the future, as the mark does.

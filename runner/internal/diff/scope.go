@@ -19,7 +19,7 @@ type scope struct {
 	window *axis.Window
 	// compares says that the hashes of the target's rows in that window are known, so that those rows are not staged again.
 	compares bool
-	// onlyReplaced is the key by which a row is removed, if one that was not read may just lie outside the window. Else every unseen row is.
+	// onlyReplaced, if it is set, is a key: only rows whose key a staged row has are removed. Else every row that was not seen is.
 	onlyReplaced schema.Columns
 }
 
@@ -35,7 +35,7 @@ func scopeOf(decision *decide.Decision) scope {
 	}
 }
 
-// knownHashes returns nil for a scope that does not compare. The target has so many rows in the scope, or for Watermark in all.
+// knownHashes returns nil for a scope that does not compare. rows counts the target's in the scope, and is not needed for Watermark.
 // The hashes are not sound if one is NULL or repeated, as only someone else's writes can make it.
 func (s scope) knownHashes(ctx context.Context, sets *hashSets, rows int64) (known *rowhash.Set, sound bool, err error) {
 	target := sets.tools.Target

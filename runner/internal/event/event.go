@@ -21,8 +21,8 @@ func Warning(reason api.Reason, format string, args ...any) api.Event {
 // List is Events in the order in which they came.
 type List []api.Event
 
-// Note adds a Normal one.
-func (l *List) Note(reason api.Reason, format string, args ...any) {
+// Inform adds a Normal one.
+func (l *List) Inform(reason api.Reason, format string, args ...any) {
 	*l = append(*l, Normal(reason, format, args...))
 }
 

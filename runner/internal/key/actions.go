@@ -8,7 +8,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/fault"
 )
 
-// CheckKey is that action: it looks for a key in the target's rows, of which there are so many.
+// CheckKey is that action: it looks for a key in the target's rows. count is their number.
 func (k Keeper) CheckKey(ctx context.Context, rows Rows, count int64) error {
 	k.State.RestUntil = time.Time{}
 	switch {

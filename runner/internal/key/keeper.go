@@ -54,7 +54,7 @@ func (k Keeper) Reject(rejection Rejection, now time.Time) error {
 // Use puts a key that holds on the target's rows to use.
 func (k Keeper) Use(holding Key, origin api.KeyOrigin) {
 	if !holding.Equal(k.State.InUse) {
-		k.Events.Note(api.ReasonPromoted, "now on %s with key %s, %s", k.Task.Mode, holding, OriginText(origin))
+		k.Events.Inform(api.ReasonPromoted, "now on %s with key %s, %s", k.Task.Mode, holding, OriginText(origin))
 	}
 	k.State.Use(holding, origin)
 }
@@ -66,7 +66,7 @@ func (k Keeper) offer(holding Key, rows int64) {
 		caveat = fmt.Sprintf(", but is only a candidate: in place of %s it could hide duplicated rows", former)
 	}
 	if !holding.Equal(k.Offered) {
-		k.Events.Note(api.ReasonKeyDiscovered, "key %s tells all %d rows apart%s", holding, rows, caveat)
+		k.Events.Inform(api.ReasonKeyDiscovered, "key %s tells all %d rows apart%s", holding, rows, caveat)
 	}
 	k.State.Candidate = holding
 }
@@ -132,7 +132,7 @@ func (k Keeper) search(ctx context.Context, rows Rows, count int64) (Found, erro
 	if found.Key != nil {
 		k.offer(found.Key, count)
 	} else if isNews {
-		k.Events.Note(api.ReasonNoKeyFound, "staying on Full: %s", k.State.NoKeyAdvice())
+		k.Events.Inform(api.ReasonNoKeyFound, "staying on Full: %s", k.State.NoKeyAdvice())
 	}
 	return found, nil
 }

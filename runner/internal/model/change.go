@@ -27,11 +27,11 @@ func (t Task) Derive(ctx context.Context, complete func(api.TaskResult) api.Task
 	}
 	b, err := t.compile(ctx, found)
 	if err != nil {
-		return sqlcore.Change{}, t.Explain(err)
+		return sqlcore.Change{}, t.withReason(err)
 	}
 	change, err := b.change(ctx, complete)
 	t.Pending[t.Spec.Name] = &b.next
-	return change, t.Explain(err)
+	return change, t.withReason(err)
 }
 
 func (b *Build) change(ctx context.Context, complete func(api.TaskResult) api.TaskResult) (change sqlcore.Change, err error) {
@@ -65,9 +65,9 @@ func (b *Build) change(ctx context.Context, complete func(api.TaskResult) api.Ta
 	change.Model.Refresh = func(ctx context.Context, viewColumns schema.Columns) (sqlcore.Refreshed, error) {
 		refreshed, err := b.refresh(ctx, viewColumns, log)
 		if err != nil {
-			return sqlcore.Refreshed{}, t.Explain(err)
+			return sqlcore.Refreshed{}, t.withReason(err)
 		}
-		b.next.LastRun = state.Run{ID: t.Plan.RunID, Result: complete(b.record(refreshed))}
+		b.next.LastRun = state.Run{ID: t.Plan.RunID, Result: complete(b.noteUpstreams(refreshed))}
 		return sqlcore.Refreshed{State: b.next, Log: refreshed.log}, nil
 	}
 	return change, err
@@ -83,7 +83,7 @@ func (b *Build) takeOver() (copyAside string) {
 	if !foreign || b.found.Object.IsView {
 		return ""
 	}
-	copyAside = decide.AsideName(t.Target.Dialect, t.Plan, t.Spec, b.at)
+	copyAside = decide.AsideName(t.Target.Dialect, t.Plan, t.Spec, t.Started)
 	b.events.Warn(api.ReasonTargetAdopted, "took over %s. Its rows were copied to %s, which is yours to drop", t.Spec.Target, t.Target.InWorkSchema(copyAside).Table)
 	return copyAside
 }
@@ -112,7 +112,7 @@ func (b *Build) defineTable(ctx context.Context) (_ *warehouse.Definition, err e
 		b.remade = "the table had to be made"
 	case difference.Any():
 		b.remade = "its columns have changed"
-		b.events.Note(api.ReasonSchemaChanged, "made the table anew, with its grants and nothing else that it had been given: %s", difference)
+		b.events.Inform(api.ReasonSchemaChanged, "made the table anew, with its grants and nothing else that it had been given: %s", difference)
 	case !slices.Equal(present.Names(), b.compiled.TableColumns().Names()):
 		b.remade = "its columns were not as the model has them"
 	}
@@ -135,7 +135,7 @@ func (b *Build) prepareDefinition(ctx context.Context, definition *warehouse.Def
 	if old := b.found.Object; old != nil && old.IsView != definition.IsView {
 		b.events.Warn(api.ReasonTargetReloaded, "%s has changed between view and table, which keeps no grants: give them again", b.task.Spec.Target)
 	}
-	if b.upstreamsWait() { // Their old rows would be checked, and keep the mended ones out.
+	if b.upstreamsWait() { // They are checked in the transaction instead, where their new rows can be seen.
 		return nil
 	}
 	return b.checkUpstreams(ctx)
@@ -162,8 +162,8 @@ func (b *Build) checkUpstreams(ctx context.Context) error {
 	return nil
 }
 
-// record notes in the state what the model has seen of its upstreams, and returns the model's part of the result.
-func (b *Build) record(done refreshed) api.TaskResult {
+// noteUpstreams notes in the state what the model has seen of its upstreams, and returns the model's part of the result.
+func (b *Build) noteUpstreams(done refreshed) api.TaskResult {
 	for _, task := range b.removedUpstreams() {
 		b.events.Warn(api.ReasonUpstreamRemoved, "%s no longer reads %s, and so has none of its rows", b.task.Spec.Target, task)
 	}

@@ -17,16 +17,16 @@ const evaluationRounds = 3
 func (t Task) Evaluate(ctx context.Context) (api.TaskResult, error) {
 	b, err := t.compileAsBuilt(ctx)
 	if err != nil {
-		return api.TaskResult{}, t.Explain(err)
+		return api.TaskResult{}, t.withReason(err)
 	}
 	o, err := b.survey(ctx)
 	if err != nil {
-		return api.TaskResult{}, t.Explain(err)
+		return api.TaskResult{}, t.withReason(err)
 	}
 	evaluation := &api.Evaluation{PendingChanges: o.backlog.Keys, TouchedGroups: o.backlog.Groups}
 	evaluation.Auto, evaluation.Why = o.choose(api.RefreshAuto)
 	if err := b.race(ctx, o, evaluation); err != nil {
-		return api.TaskResult{}, t.Explain(err)
+		return api.TaskResult{}, t.withReason(err)
 	}
 	if evaluation.Match != nil && !*evaluation.Match {
 		b.events.Warn(api.ReasonEvaluationMismatch, "an incremental refresh of %s gives other rows than a Full one, as after an edit by hand: "+

@@ -2,6 +2,8 @@ package model
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/decide"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/sqltext"
 )
 
 // isForeign reports whether there is a table or view that is not this model's.
@@ -51,7 +54,12 @@ func (b *Build) guardShrink(ctx context.Context) error {
 	if len(unknown) == 0 {
 		return nil
 	}
+	howToMend := fmt.Sprintf("This run was not given the Pipelines of its upstreams %s: pass their files with -f too, or if they are gone, accept it with %s",
+		names.List(unknown), decide.HowToAllow(api.GuardShrink))
 	before, err := t.Target.CountQuery(ctx, "SELECT * FROM "+t.table())
+	if refused, ok := errors.AsType[sqltext.Refused](err); ok {
+		return fault.New(api.ReasonShrinkRefused, "%s is unchanged, and its rows cannot be counted (%s). %s", t.Spec.Target, refused, howToMend)
+	}
 	if err != nil {
 		return err
 	}
@@ -59,9 +67,8 @@ func (b *Build) guardShrink(ctx context.Context) error {
 	if err != nil || !decide.ShrinksTooMuch(before, after, subset.MaxShrinkPercent) {
 		return err
 	}
-	return fault.New(api.ReasonShrinkRefused, "%s would shrink from %d rows to %d, by over maxShrinkPercent (%d), and is unchanged. "+
-		"This run was not given the Pipelines of its upstreams %s: pass their files with -f too, or if they are gone, accept it with %s",
-		t.Spec.Target, before, after, subset.MaxShrinkPercent, names.List(unknown), decide.HowToAllow(api.GuardShrink))
+	return fault.New(api.ReasonShrinkRefused, "%s would shrink from %d rows to %d, by over maxShrinkPercent (%d), and is unchanged. %s",
+		t.Spec.Target, before, after, subset.MaxShrinkPercent, howToMend)
 }
 
 // isInPipelines goes by the start of the task's name where the state is too old to have its Pipeline.

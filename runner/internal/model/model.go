@@ -3,7 +3,6 @@ package model
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/event"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/modelsql"
-	"github.com/viewsync/viewsync/runner/internal/sqltext"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
@@ -42,15 +40,8 @@ func (t Task) owner() state.Owner {
 // table returns the model's own, as SQL.
 func (t Task) table() string { return t.Target.Dialect.Name(t.Target.Location()).SQL }
 
-// Explain gives a refusal of the model's SQL its reason.
-func (t Task) Explain(err error) error { return explainRefusal(t.Spec.Target.String(), err) }
-
-func explainRefusal(subject string, err error) error {
-	if refused, ok := errors.AsType[sqltext.Refused](err); ok {
-		return fault.New(api.ReasonModelFailed, "the warehouse refused the SQL for %s (%s): correct the model, or mend its upstreams", subject, refused)
-	}
-	return err
-}
+// withReason gives a refusal of the model's SQL its reason.
+func (t Task) withReason(err error) error { return sqlcore.ExplainRefusal(t.Spec.Target.String(), err) }
 
 // Found is what the warehouse has under a model's name.
 type Found struct {

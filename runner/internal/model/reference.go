@@ -100,7 +100,7 @@ func ResolveReference(ctx context.Context, session sqlcore.Session, reference ap
 	for _, table := range tables {
 		columns, err := session.Columns(ctx, table.Name)
 		if err != nil {
-			return found, explainRefusal(table.InModel, err)
+			return found, sqlcore.ExplainRefusal(table.InModel, err)
 		}
 		if fits != nil && history.IsOne(session.Dialect, columns) { // The history of another table that fits.
 			continue

@@ -131,21 +131,56 @@ func (b *Build) refreshTable(ctx context.Context, log decide.Log) (done refreshe
 	done = refreshed{mode: api.Mode(way), why: fmt.Sprintf("Refreshed %s, because %s.", way, why)}
 	if o.current {
 		done.why = "Up to date: no upstream has changed since the last refresh."
-	} else if done.rows, err = b.writeRows(ctx, o, way); err != nil {
+	} else if done, err = b.writeOrFallBack(ctx, o, done); err != nil {
 		return done, err
 	}
 
-	rewritten := way == api.RefreshFull && !o.current
+	rewritten := done.mode == api.Mode(api.RefreshFull) && !o.current
 	if rewritten || done.rows.Written() > 0 {
 		b.next.Generation, b.next.WrittenAt = b.next.Generation+1, b.at
 		b.next.ContentID, b.next.Rows = state.NewContentID(b.task.Plan, b.task.Spec), done.rows.Inserted
 		if !rewritten {
 			b.next.Rows += o.backlog.Rows - done.rows.Deleted
 		}
-		b.events.Note(api.ReasonModelRefreshed, "%s", done.why)
+		b.events.Inform(api.ReasonModelRefreshed, "%s", done.why)
 	}
 	done.log = log.Advance(&b.next, &history.Change{}, rewritten)
 	return done, nil
+}
+
+// writeOrFallBack refreshes in full after all if another run has reloaded an upstream during an increment.
+// The increment would then have found none of the versions that it needed, and left their groups out.
+func (b *Build) writeOrFallBack(ctx context.Context, o outlook, planned refreshed) (done refreshed, err error) {
+	done = planned
+	done.rows, err = b.writeRows(ctx, o, api.Refresh(done.mode))
+	if err != nil || done.mode != api.ModeIncremental || done.rows.Written() == 0 {
+		return done, err
+	}
+	reloaded, err := b.reloadedUpstream(ctx)
+	if err != nil || reloaded == "" {
+		return done, err
+	}
+	done = refreshed{mode: api.Mode(api.RefreshFull), why: fmt.Sprintf("Refreshed Full, because %s was reloaded during an incremental refresh.", reloaded)}
+	done.rows, err = b.writeRows(ctx, o, api.RefreshFull)
+	done.rows.Deleted = o.backlog.Rows
+	return done, err
+}
+
+// reloadedUpstream names one whose change log no longer reaches back to the state that the model was built on, if any.
+func (b *Build) reloadedUpstream(ctx context.Context) (string, error) {
+	for _, u := range b.upstreams {
+		if b.task.Target.Dialect.Exclusive || b.task.Pending[u.planned.Task] != nil {
+			continue // No other run can have written to it.
+		}
+		now, err := b.task.Target.StateAt(ctx, u.planned.Location)
+		if err != nil {
+			return "", err
+		}
+		if now == nil || now.Log == nil || now.Log.From.After(u.state.WrittenAt) {
+			return u.planned.Name, nil
+		}
+	}
+	return "", nil
 }
 
 func (b *Build) writeRows(ctx context.Context, o outlook, way api.Refresh) (rows api.RowCounts, err error) {

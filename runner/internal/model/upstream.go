@@ -100,7 +100,7 @@ func (t Task) findKept(ctx context.Context, u *upstream) (err error) {
 	if !u.tracked() {
 		columns, err := t.Target.Columns(ctx, name)
 		u.input.Columns = withoutOwn(columns)
-		return explainRefusal(u.input.From, err)
+		return sqlcore.ExplainRefusal(u.input.From, err)
 	}
 
 	for _, column := range u.state.Columns.Synced() {

@@ -102,7 +102,9 @@ func (s State) NextWriteTime(now time.Time) time.Time {
 }
 
 // NewContentID returns the ContentID of rows that a task of a run has changed.
-func NewContentID(plan api.Plan, task api.TaskPlan) string { return names.Digest(plan.RunID, task.Name) }
+func NewContentID(plan api.Plan, task api.TaskPlan) string {
+	return names.Digest(plan.RunID, task.Name)
+}
 
 // Run is the run that published last.
 type Run struct {

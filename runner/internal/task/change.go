@@ -2,59 +2,46 @@ package task
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/audit"
 	"github.com/viewsync/viewsync/runner/internal/decide"
 	"github.com/viewsync/viewsync/runner/internal/diff"
 	"github.com/viewsync/viewsync/runner/internal/event"
-	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
 
 // newChange returns all that the commit is to do for a sync whose rows have passed their checks. It asks no database.
-func newChange(decision *decide.Decision, delta diff.Delta, o outcome, record *record) sqlcore.Change {
-	next, events := o.next, o.events
-	advanceContent(&next, decision, delta, o.rows)
-	warnOfMissedRows(&events, decision, delta, o.rows)
+func newChange(decision *decide.Decision, delta diff.Delta, c checked, results resultBuilder) sqlcore.Change {
+	next, events := c.next, c.events
+	advanceContent(&next, decision, delta, c.rows)
+	warnOfMissedRows(&events, decision, delta, c.rows)
 	warnOfRead(&events, decision, delta)
 	next.Mark = nextMark(decision, delta, next.Keys.InUse)
-	next.Evidence = nextEvidence(&events, decision, delta, o.rows)
-	if o.lost != "" {
-		events.Warn(api.ReasonTargetReloaded, "the table was rebuilt without %s that it had been given: add them again", o.lost)
+	next.Evidence = nextEvidence(&events, decision, delta, c.rows)
+	if c.lost != "" {
+		events.Warn(api.ReasonTargetReloaded, "the table was rebuilt without %s that it had been given: add them again", c.lost)
 	}
 
 	change := sqlcore.Change{
-		Staged: delta.Staged, CopyAside: decision.CopyAside, NewLog: decision.Log.New, DropsOldLogs: decision.Log.DropsOld, Started: record.started,
+		Staged: delta.Staged, CopyAside: decision.CopyAside, NewLog: decision.Log.New, DropsOldLogs: decision.Log.DropsOld, Started: results.started,
 	}
 	change.History, change.Log = decision.HistoryChanges(&next)
 
-	result := describeState(record.plan, record.task, next)
-	result.Mode, result.Rows, result.TargetRows, result.Ranges, result.Events = reportedMode(decision, next), o.rows, next.Rows, delta.Ranges, events
-	if record.plan.Together && events.Has(api.ReasonReadWithoutSnapshot) {
+	result := statusOf(results.plan, results.task, next)
+	result.Mode, result.Rows, result.TargetRows, result.Ranges, result.Events = reportedMode(decision, next), c.rows, next.Rows, delta.Ranges, events
+	if results.plan.Together && events.Has(api.ReasonReadWithoutSnapshot) {
 		result.Explanation += " It is published together with the others, but the source gives them no one snapshot: see the ReadWithoutSnapshot Event."
 	}
-	var counted []api.AuditResult
-	if decision.Mode != api.ModeWatermark { // The commit publishes no other number of rows.
-		counted = append(counted, audit.RowCount(o.rows.Read, next.Rows))
+	if decision.Mode != api.ModeWatermark { // A whole read always has this audit, which the commit enforces.
+		result.Audits = []api.AuditResult{audit.RowCount(c.rows.Read, next.Rows)}
 	}
-	// The state holds the result, and the result the audits.
-	stateWith := func(audits []api.AuditResult) state.State {
-		record.audits = slices.Concat(counted, audits)
-		next.LastRun = state.Run{ID: record.plan.RunID, Result: record.succeed(result)}
-		return next
-	}
-	change.State = stateWith(nil)
-	if decision.Auditor.Any() {
-		change.Audit = func(ctx context.Context, table audit.Target) (state.State, error) {
-			verdict, err := decision.Auditor.Judge(ctx, table)
-			return stateWith(verdict.Results), cmp.Or(err, auditFailure(record.task, verdict))
-		}
+	next.LastRun = state.Run{ID: results.plan.RunID, Result: results.success(result)}
+	change.State = next
+	if delta.Auditor.Any() {
+		change.Auditor = delta.Auditor
 	}
 	return change
 }
@@ -83,7 +70,7 @@ func advanceContent(next *state.State, decision *decide.Decision, delta diff.Del
 	next.WrittenAt = cmp.Or(next.WrittenAt, facts.Now)
 }
 
-// reportedMode has a table with a declared key start on RowHash. Its first run finds every row new.
+// reportedMode is the decided one, except that the first load of a table with a declared key is reported as RowHash.
 func reportedMode(decision *decide.Decision, next state.State) api.Mode {
 	facts := decision.Facts
 	if facts.Found.Table == nil && facts.Found.State == nil && decision.Key.Enforced && next.Keys.InUse != nil && facts.Plan.Action == api.ActionSync {
@@ -102,16 +89,4 @@ func warnOfRead(events *event.List, decision *decide.Decision, delta diff.Delta)
 	if task, before := decision.Facts.Task, decision.Facts.Found.Rows(); decision.Mode != api.ModeWatermark && delta.Findings.Read == 0 && before > 0 {
 		events.Warn(api.ReasonTargetEmptied, "%s returned no rows, so %s is now empty. It had %d", task.Relation, task.Target, before)
 	}
-}
-
-// auditFailure returns nil unless a rule stops the task.
-func auditFailure(task api.TaskPlan, verdict audit.Verdict) error {
-	if verdict.Stops == nil {
-		return nil
-	}
-	advice := "mend the data or the rule, or set its severity to Warn"
-	if verdict.Diverged {
-		advice = "if it was edited by hand, action Full (viewsync run --full) repairs it; else " + advice
-	}
-	return fault.New(api.ReasonAuditFailed, "%s. %s is unchanged: %s", strings.Join(verdict.Stops, "; "), task.Target, advice)
 }

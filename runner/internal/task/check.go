@@ -13,8 +13,8 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
 
-// outcome is what a pass comes to once its staged rows have been checked.
-type outcome struct {
+// checked is what a pass comes to once its staged rows have been checked.
+type checked struct {
 	// next has the keys that the rows allow.
 	next   state.State
 	events event.List
@@ -23,36 +23,33 @@ type outcome struct {
 	lost string
 }
 
-// check holds the staged rows against the Shrink guard and the key. After a Full load it looks for the next run's key.
-func check(ctx context.Context, target *sqlcore.Target, decision *decide.Decision, delta diff.Delta) (o outcome, _ *decide.Fallback, err error) {
+// check holds the staged rows against the key. After a Full load it looks for the next run's key.
+func check(ctx context.Context, target *sqlcore.Target, decision *decide.Decision, delta diff.Delta) (c checked, _ *decide.Fallback, err error) {
 	read := delta.Findings.Read
-	if err := decision.GuardShrink(read); err != nil {
-		return o, nil, err
-	}
-	o = outcome{next: decision.Next, events: slices.Concat(decision.Events, delta.Events)}
-	keeper := decision.Keeper(&o.next, &o.events)
+	c = checked{next: decision.Next, events: slices.Concat(decision.Events, delta.Events)}
+	keeper := decision.Keeper(&c.next, &c.events)
 
 	if decision.Mode == api.ModeFull {
-		o.rows = api.RowCounts{Read: read, Inserted: read, Deleted: decision.Facts.Found.Rows()}
+		c.rows = api.RowCounts{Read: read, Inserted: read, Deleted: decision.Facts.Found.Rows()}
 		if decision.Facts.Task.Mode != api.ModeFull {
 			if err := keeper.ChooseNext(ctx, target.RowsOf(delta.Staged.Candidate), read, decision.Key); err != nil {
-				return o, nil, err
+				return c, nil, err
 			}
 		}
-		o.lost, err = target.Loses(ctx, o.next.Columns)
-		return o, nil, err
+		c.lost, err = target.Loses(ctx, c.next.Columns)
+		return c, nil, err
 	}
 
 	counts, updated, err := postCheck(ctx, target, decision.Key, delta)
 	if err != nil {
-		return o, nil, err
+		return c, nil, err
 	}
 	if !counts.Holds() {
-		return o, decide.KeyRejected(key.PostCheck, decision.Key.Key, counts), nil
+		return c, decide.KeyRejected(key.PostCheck, decision.Key.Key, counts), nil
 	}
-	o.rows = api.RowCounts{Read: read, Inserted: delta.Findings.Staged - updated, Updated: updated, Deleted: delta.Staged.Removed - updated}
+	c.rows = api.RowCounts{Read: read, Inserted: delta.Findings.Staged - updated, Updated: updated, Deleted: delta.Staged.Removed - updated}
 	keeper.Use(decision.Key.Key, decision.Key.Origin)
-	return o, nil, nil
+	return c, nil, nil
 }
 
 // postCheck judges the key on the rows really read, by their landed values. It also counts the staged rows that replace one with the same key.

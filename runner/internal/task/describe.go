@@ -70,7 +70,7 @@ func Describe(
 		Plan: tools.Plan, Task: tools.Task, Dialect: tools.Target.Dialect, Now: found.Stored().NextWriteTime(taken),
 		Owner: ownerOf(tools.Plan, origin), Columns: snapshot.Columns(), Keys: snapshot.Keys(), Found: found,
 	}
-	if tools.Task.History != nil || found.Stored().HasHistory {
+	if decide.NeedsHistoryStatus(tools.Task, found.Stored()) {
 		if facts.History, err = tools.Target.InspectHistory(ctx); err != nil {
 			return facts, err
 		}

@@ -7,7 +7,6 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
-	"github.com/viewsync/viewsync/runner/internal/audit"
 	"github.com/viewsync/viewsync/runner/internal/decide"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/source"
@@ -23,8 +22,8 @@ var stalePauses = []time.Duration{0, 5 * time.Second}
 type group struct {
 	env     *Env
 	members []*member
-	// culprit is the member whose work has ended the pass, if it was any one's.
-	culprit *member
+	// stoppedBy is the member whose error or fallback has ended the pass, if it was any one's.
+	stoppedBy *member
 
 	// claimed says that every member has been claimed for the present snapshot.
 	claimed bool
@@ -47,8 +46,8 @@ func (g *group) run(ctx context.Context) []api.TaskResult {
 	defer g.cleanUp(ctx)
 	for {
 		fallback, err := g.pass(ctx)
-		if err != nil {
-			fallback = g.fallbackFor(ctx, err)
+		if errors.Is(err, source.ErrStale) && g.awaitNewSnapshot(ctx) {
+			fallback = &decide.Fallback{Redo: decide.RedoSnapshot, SnapshotRefused: errors.Is(err, source.ErrSnapshotRefused)}
 		}
 		if fallback == nil {
 			return g.results(ctx, err)
@@ -61,44 +60,46 @@ func (g *group) run(ctx context.Context) []api.TaskResult {
 
 // pass goes through the flow, less what an earlier pass has done that still holds.
 func (g *group) pass(ctx context.Context) (*decide.Fallback, error) {
-	g.culprit = nil
+	g.stoppedBy = nil
 	if err := g.claim(ctx); err != nil {
 		return nil, err
 	}
-	for _, m := range g.unfinished() {
+	for _, m := range g.withoutResult() {
+		if m.part != nil {
+			continue
+		}
 		var fallback *decide.Fallback
-		err := g.as(ctx, m, func(ctx context.Context) (err error) {
-			fallback, err = m.prepare(ctx)
+		err := g.runFor(ctx, m, func(ctx context.Context) (err error) {
+			fallback, err = m.stage(ctx)
 			return err
 		})
 		if fallback != nil || err != nil {
-			g.culprit = m
+			g.stoppedBy = m
 			return fallback, err
 		}
 	}
-	g.endSnapshot() // The source need not hold its locks through the commit.
-	return nil, g.commit(ctx)
+	g.closeSnapshot() // The source need not hold its locks through the commit.
+	return g.commit(ctx)
 }
 
-// unfinished returns the members that have no result yet.
-func (g *group) unfinished() (members []*member) {
+func (g *group) withoutResult() (members []*member) {
 	for _, m := range g.members {
-		if !m.finished {
+		if m.result == nil {
 			members = append(members, m)
 		}
 	}
 	return members
 }
 
-// as does a piece of a member's work within its timeout, and blames it for an error.
-func (g *group) as(ctx context.Context, m *member, work func(context.Context) error) error {
+// runFor does a piece of a member's work within its timeout, and notes whose an error is.
+func (g *group) runFor(ctx context.Context, m *member, work func(context.Context) error) error {
 	ctx, cancel := withTaskTimeout(ctx, m.tools.Task)
 	defer cancel()
 	err := work(ctx)
 	if err == nil {
 		return nil
 	}
-	g.culprit = m
+	g.stoppedBy = m
 	if cause := context.Cause(ctx); fault.Reason(cause) == api.ReasonTimeout && !outranksTimeout(ctx, err) {
 		return cause
 	}
@@ -111,12 +112,12 @@ func (g *group) claim(ctx context.Context) (err error) {
 		return nil
 	}
 	var relations []names.Relation
-	for _, m := range g.unfinished() {
-		if err := g.as(ctx, m, m.claim); err != nil {
+	for _, m := range g.withoutResult() {
+		if err := g.runFor(ctx, m, m.claim); err != nil {
 			return err
 		}
-		if sync, ok := m.job.(*syncJob); ok && !m.finished {
-			relations = append(relations, sync.origin.Relation)
+		if m.sync != nil && m.result == nil {
+			relations = append(relations, m.sync.origin.Relation)
 		}
 	}
 	if g.env.Plan.Together && relations != nil {
@@ -126,59 +127,35 @@ func (g *group) claim(ctx context.Context) (err error) {
 	return err
 }
 
-func (g *group) commit(ctx context.Context) error {
-	members := g.unfinished()
+func (g *group) commit(ctx context.Context) (*decide.Fallback, error) {
+	members := g.withoutResult()
 	if members == nil {
-		return nil
+		return nil, nil
 	}
 	parts := make([]sqlcore.Part, len(members))
 	for i, m := range members {
 		m.tools.Progress.Step(api.StepPublish)
 		parts[i] = *m.part
-		parts[i].Run = func(ctx context.Context, work func(context.Context) error) error { return g.as(ctx, m, work) }
+		parts[i].Run = func(ctx context.Context, work func(context.Context) error) error { return g.runFor(ctx, m, work) }
 	}
-	if err := sqlcore.Commit(ctx, parts); err != nil {
-		return err
-	}
-	for _, m := range members {
-		m.record.finish()
-	}
-	return nil
-}
-
-// fallbackFor returns nil unless another pass can get around an error.
-func (g *group) fallbackFor(ctx context.Context, err error) *decide.Fallback {
+	published, refusal, err := sqlcore.Commit(ctx, parts)
 	switch {
-	case ctx.Err() != nil:
-		return nil
-	case errors.Is(err, audit.ErrAborted):
-		return &decide.Fallback{Redo: decide.RedoCommit}
-	case errors.Is(err, source.ErrStale):
-		if !g.awaitNewSnapshot(ctx) {
-			return nil
-		}
-		if sync := g.culpritSync(); sync != nil && errors.Is(err, source.ErrSnapshotRefused) {
-			sync.origin.SnapshotRefused = true
-		}
-		return &decide.Fallback{Redo: decide.RedoSnapshot}
-	case g.culpritSync() != nil:
-		return g.culpritSync().fallbackAfterCommit(err)
+	case err != nil:
+		return nil, err
+	case refusal != nil: // Only a sync has a count or audits.
+		g.stoppedBy = members[refusal.Part]
+		return g.stoppedBy.sync.afterRefusal(*refusal)
 	}
-	return nil
-}
-
-func (g *group) culpritSync() *syncJob {
-	if g.culprit == nil {
-		return nil
+	for i, m := range members {
+		m.result = new(m.results.ended(published[i].LastRun.Result))
 	}
-	sync, _ := g.culprit.job.(*syncJob)
-	return sync
+	return nil, nil
 }
 
 // awaitNewSnapshot reports whether there is another try, once it is time for that.
 func (g *group) awaitNewSnapshot(ctx context.Context) bool {
-	g.endSnapshot()
-	if g.staleSnapshots == len(stalePauses) {
+	g.closeSnapshot()
+	if g.staleSnapshots == len(stalePauses) || ctx.Err() != nil {
 		return false
 	}
 	g.staleSnapshots++
@@ -192,30 +169,29 @@ func (g *group) awaitNewSnapshot(ctx context.Context) bool {
 
 // fallBack discards what the next pass has to do again.
 func (g *group) fallBack(ctx context.Context, fallback decide.Fallback) error {
-	if fallback.Redo == decide.RedoCommit {
-		return nil
+	if g.stoppedBy != nil {
+		g.stoppedBy.fallbacks = append(g.stoppedBy.fallbacks, fallback)
 	}
-	if sync := g.culpritSync(); sync != nil {
-		sync.fallbacks = append(sync.fallbacks, fallback)
-	}
-	again := []*member{g.culprit}
-	if fallback.Redo == decide.RedoSnapshot {
-		g.endSnapshot()
-		again, g.claimed = g.unfinished(), false
+	var again []*member
+	switch fallback.Redo {
+	case decide.RedoRead:
+		again = []*member{g.stoppedBy}
+	case decide.RedoSnapshot:
+		g.closeSnapshot()
+		again, g.claimed = g.withoutResult(), false
+	case decide.RedoCommit:
 	}
 	for _, m := range again {
-		if err := g.as(ctx, m, m.discard); err != nil {
+		if err := g.runFor(ctx, m, m.discard); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (g *group) endSnapshot() {
+func (g *group) closeSnapshot() {
 	for _, m := range g.members {
-		if sync, ok := m.job.(*syncJob); ok {
-			sync.closeSnapshot()
-		}
+		m.closeSnapshot()
 	}
 	if g.releaseSource != nil {
 		g.releaseSource()
@@ -224,30 +200,33 @@ func (g *group) endSnapshot() {
 }
 
 func (g *group) cleanUp(ctx context.Context) {
-	g.endSnapshot()
+	g.closeSnapshot()
 	for _, m := range g.members {
 		m.cleanUp(ctx)
 	}
 }
 
 func (g *group) results(ctx context.Context, err error) []api.TaskResult {
-	concernsAll := g.culprit == nil || ctx.Err() != nil || errors.Is(err, warehouse.ErrSuperseded)
+	concernsAll := g.stoppedBy == nil || ctx.Err() != nil || errors.Is(err, warehouse.ErrSuperseded)
 	results := make([]api.TaskResult, len(g.members))
 	for i, m := range g.members {
-		target := m.tools.Task.Target
 		switch {
 		case err == nil:
-			results[i] = m.record.result
-		case concernsAll || m == g.culprit:
-			results[i] = m.record.failure(ctx, m.job.explain(err))
-		case m.tools.Target.Redefined():
-			results[i] = m.record.failure(ctx, fault.New(api.ReasonNotPublished, "%s failed, and the Pipeline publishes together. %s has its new "+
-				"definition, since %s cannot take that back, but shows its upstreams' old rows: mend that task",
-				g.culprit.tools.Task.Name, target, g.env.Warehouse.Dialect.Product))
+			results[i] = *m.result
+		case concernsAll || m == g.stoppedBy:
+			results[i] = m.results.failure(ctx, err)
 		default:
-			results[i] = m.record.failure(ctx, fault.New(api.ReasonNotPublished,
-				"%s failed, and the Pipeline publishes together, so %s is unchanged: mend that task", g.culprit.tools.Task.Name, target))
+			results[i] = m.results.failure(ctx, g.notPublished(m))
 		}
 	}
 	return results
+}
+
+func (g *group) notPublished(m *member) error {
+	failed, target := g.stoppedBy.tools.Task.Name, m.tools.Task.Target
+	if m.tools.Target.Redefined() {
+		return fault.New(api.ReasonNotPublished, "%s failed, and the Pipeline publishes together. %s has its new definition, "+
+			"since %s cannot take that back, but shows its upstreams' old rows: mend that task", failed, target, g.env.Warehouse.Dialect.Product)
+	}
+	return fault.New(api.ReasonNotPublished, "%s failed, and the Pipeline publishes together, so %s is unchanged: mend that task", failed, target)
 }

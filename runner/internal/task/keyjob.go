@@ -16,31 +16,42 @@ import (
 
 // keyJob does CheckKey or Promote, on the loaded rows and never on the source. Its change is only a state.
 type keyJob struct {
-	tools  diff.Tools
-	record *record
-	found  warehouse.Found
+	tools   diff.Tools
+	results *resultBuilder
+	found   warehouse.Found
 }
 
 func (k *keyJob) inspect(ctx context.Context) (state.State, error) {
-	err := k.note(k.tools.Target.Inspect(ctx))
-	return k.found.Stored(), err
+	return k.remember(k.tools.Target.Inspect(ctx))
 }
 
-func (k *keyJob) claim(ctx context.Context) error { return k.note(k.tools.Target.Claim(ctx)) }
+func (k *keyJob) claim(ctx context.Context) (state.State, error) {
+	if err := k.requireLoaded(); err != nil { // A task that is refused must not fence off the table's owner.
+		return state.State{}, err
+	}
+	return k.remember(k.tools.Target.Claim(ctx))
+}
 
-// note takes in what an inspection or a claim has found, and fails unless that has rows to check.
-func (k *keyJob) note(found warehouse.Found, err error) error {
+// remember takes in what an inspection or a claim has found.
+func (k *keyJob) remember(found warehouse.Found, err error) (state.State, error) {
 	if err != nil {
-		return aboutTarget(k.tools.Task, err)
+		return state.State{}, aboutTarget(k.tools.Task, err)
 	}
-	k.found, k.record.stored = found, new(found.Stored())
-	if !found.HasOwnRows() || !found.State.Owner.InPipeline(k.tools.Plan) || !found.Table.Fits(found.State.Columns) {
-		return fault.New(api.ReasonNotLoaded, "%s is not as a sync of this pipeline left it, so there are no rows to check: sync it first", k.tools.Task.Target)
-	}
-	return nil
+	k.found, k.results.stored = found, new(found.Stored())
+	return found.Stored(), nil
 }
 
-func (k *keyJob) prepare(ctx context.Context) (_ *sqlcore.Part, _ *decide.Fallback, err error) {
+func (k *keyJob) requireLoaded() error {
+	if found := k.found; found.HasOwnRows() && found.State.Owner.InPipeline(k.tools.Plan) && found.Table.Fits(found.State.Columns) {
+		return nil
+	}
+	return fault.New(api.ReasonNotLoaded, "%s is not as a sync of this pipeline left it, so there are no rows to check: sync it first", k.tools.Task.Target)
+}
+
+func (k *keyJob) stage(ctx context.Context, _ []decide.Fallback) (_ *sqlcore.Part, _ *decide.Fallback, err error) {
+	if err := k.requireLoaded(); err != nil {
+		return nil, nil, err
+	}
 	k.tools.Progress.Step(api.StepCheck)
 	plan, next := k.tools.Plan, k.found.Stored()
 	var events event.List
@@ -53,10 +64,8 @@ func (k *keyJob) prepare(ctx context.Context) (_ *sqlcore.Part, _ *decide.Fallba
 	if err != nil {
 		return nil, nil, err
 	}
-	result := describeState(plan, k.tools.Task, next)
+	result := statusOf(plan, k.tools.Task, next)
 	result.Events = events
-	next.LastRun = state.Run{ID: plan.RunID, Result: k.record.succeed(result)}
+	next.LastRun = state.Run{ID: plan.RunID, Result: k.results.success(result)}
 	return &sqlcore.Part{Target: k.tools.Target, Change: sqlcore.Change{State: next}}, nil, nil
 }
-
-func (*keyJob) explain(err error) error { return err }

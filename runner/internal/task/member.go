@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -12,81 +13,102 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
 
-// job is the part of the flow that differs between kinds of task: a sync, an action on a key, a model, or one that only reads.
+// job is the part of the flow that differs between the kinds of task that write: a sync, an action on a key, and a model.
 type job interface {
 	// inspect returns the target's state, and writes nothing.
 	inspect(ctx context.Context) (state.State, error)
-	// claim is called again before each new snapshot.
-	claim(ctx context.Context) error
-	// prepare does all that comes before the commit. With neither a part nor a fallback, the task has its result.
-	prepare(ctx context.Context) (*sqlcore.Part, *decide.Fallback, error)
-	// explain gives an error of the commit the reason that it has for this kind of task.
-	explain(err error) error
+	// claim returns the state as it then is. It is called again before each new snapshot.
+	claim(ctx context.Context) (state.State, error)
+	// stage does all that comes before the commit, given what earlier passes found.
+	stage(ctx context.Context, fallbacks []decide.Fallback) (*sqlcore.Part, *decide.Fallback, error)
 }
 
 // member is a task in its group.
 type member struct {
-	tools  diff.Tools
-	job    job
-	record *record
+	tools   diff.Tools
+	results *resultBuilder
+	// job is set for a task that writes, and sync too if it is one. A task that only reads has read instead, which returns its part of the result.
+	job  job
+	sync *syncJob
+	read func(context.Context) (api.TaskResult, error)
 
 	inspected bool
+	fallbacks []decide.Fallback
 	// part is set once the task is ready for the commit.
 	part *sqlcore.Part
-	// finished says that the task has its result, and nothing to commit.
-	finished bool
+	// result is set once the task has succeeded.
+	result *api.TaskResult
 }
 
 // newMember takes the tasks that have failed earlier in the run, and the states that its group is going to publish.
 func newMember(env *Env, task api.TaskPlan, started time.Time, failed map[string]bool, pending map[string]*state.State) *member {
-	m := &member{tools: env.Tools(task), record: &record{plan: env.Plan, task: task, started: started}}
-	model := env.Model(m.tools, started, failed, pending)
+	m := &member{tools: env.Tools(task), results: &resultBuilder{plan: env.Plan, task: task, started: started}}
+	model, syncs := env.Model(m.tools, started, failed, pending), task.Model == nil && task.Reference == nil
 	switch action := env.Plan.Action; {
-	case action.Loads() && syncs(task):
-		m.job = &syncJob{env: env, tools: m.tools, record: m.record, pending: pending}
+	case action.Loads() && syncs:
+		m.sync = &syncJob{env: env, tools: m.tools, results: m.results, pending: pending}
+		m.job = m.sync
 	case action.Loads() && task.Model != nil:
-		m.job = &modelJob{model: model, progress: m.tools.Progress, record: m.record}
+		m.job = &modelJob{model: model, progress: m.tools.Progress, results: m.results}
 	case action.Loads():
-		m.job = readOnlyJob{record: m.record, progress: m.tools.Progress, step: api.StepDescribe, read: referenceReader(m.tools)}
-	case action == api.ActionEvaluate && !syncs(task):
-		m.job = readOnlyJob{record: m.record, progress: m.tools.Progress, step: api.StepCheck, read: model.Evaluate}
-	case action != api.ActionEvaluate && syncs(task):
-		m.job = &keyJob{tools: m.tools, record: m.record}
+		m.read = referenceReader(m.tools)
+	case action == api.ActionEvaluate && !syncs:
+		m.read = model.Evaluate
+	case action != api.ActionEvaluate && syncs:
+		m.job = &keyJob{tools: m.tools, results: m.results}
 	default:
-		m.job = readOnlyJob{record: m.record, progress: m.tools.Progress, step: api.StepDescribe, read: func(context.Context) (api.TaskResult, error) {
+		m.read = func(context.Context) (api.TaskResult, error) {
 			return api.TaskResult{}, fault.New(api.ReasonInvalidSpec, "action %s does not apply to %s: CheckKey and Promote are for views and tables, "+
 				"and Evaluate is for materialized models", action, task.Name)
-		}}
+		}
 	}
 	return m
 }
 
-func syncs(task api.TaskPlan) bool { return task.Model == nil && task.Reference == nil }
-
-// claim leaves out a task that this very run has published before, as when its pod starts twice.
+// claim finds the result of a task that this very run has published before, as when its pod starts twice.
+// It looks again after the claim, which may have waited for that commit.
 func (m *member) claim(ctx context.Context) error {
+	if m.job == nil {
+		return nil
+	}
 	m.tools.Progress.Step(api.StepClaim)
 	if !m.inspected {
 		stored, err := m.job.inspect(ctx)
 		if err != nil {
 			return err
 		}
-		m.inspected = true
-		m.finished = m.record.recall(stored.LastRun)
-		if m.finished {
+		m.inspected, m.result = true, m.results.recall(stored.LastRun)
+		if m.result != nil {
 			return nil
 		}
 	}
-	return m.job.claim(ctx)
+	stored, err := m.job.claim(ctx)
+	if err == nil {
+		m.result = m.results.recall(stored.LastRun)
+	}
+	return err
 }
 
-func (m *member) prepare(ctx context.Context) (fallback *decide.Fallback, err error) {
-	if m.part != nil {
-		return nil, nil
+// stage leaves the member with its part of the commit or with its result, unless it has to fall back.
+func (m *member) stage(ctx context.Context) (fallback *decide.Fallback, err error) {
+	if m.job != nil {
+		m.part, fallback, err = m.job.stage(ctx, m.fallbacks)
+		return fallback, err
 	}
-	m.part, fallback, err = m.job.prepare(ctx)
-	m.finished = m.part == nil && fallback == nil && err == nil
-	return fallback, err
+	m.tools.Progress.Step(api.StepDescribe)
+	result, err := m.read(ctx)
+	if err == nil {
+		m.result = new(m.results.success(result))
+	}
+	return nil, err
+}
+
+// closeSnapshot drops the fallbacks that were found in it, since they say nothing of the next. It keeps those that asked for a new one.
+func (m *member) closeSnapshot() {
+	m.fallbacks = slices.DeleteFunc(m.fallbacks, func(fallback decide.Fallback) bool { return fallback.Redo == decide.RedoRead })
+	if m.sync != nil {
+		m.sync.closeSnapshot()
+	}
 }
 
 func (m *member) discard(ctx context.Context) error {
@@ -95,7 +117,7 @@ func (m *member) discard(ctx context.Context) error {
 }
 
 func (m *member) cleanUp(ctx context.Context) {
-	if !m.inspected || m.finished {
+	if !m.inspected {
 		return
 	}
 	m.tools.Progress.Step(api.StepCleanUp)

@@ -29,7 +29,7 @@ func (e *Env) Model(tools diff.Tools, started time.Time, failed map[string]bool,
 type modelJob struct {
 	model    model.Task
 	progress *event.Progress
-	record   *record
+	results  *resultBuilder
 	found    model.Found
 }
 
@@ -38,42 +38,19 @@ func (m *modelJob) inspect(ctx context.Context) (_ state.State, err error) {
 	return m.found.State, aboutTarget(m.model.Spec, err)
 }
 
-func (m *modelJob) claim(ctx context.Context) error {
+func (m *modelJob) claim(ctx context.Context) (state.State, error) {
 	if err := m.model.GuardAdopt(m.found); err != nil { // A model that is refused must not fence off the table's owner.
-		return err
+		return state.State{}, err
 	}
-	return aboutTarget(m.model.Spec, m.model.Target.ClaimModel(ctx))
+	stored, err := m.model.Target.ClaimModel(ctx)
+	return stored, aboutTarget(m.model.Spec, err)
 }
 
-func (m *modelJob) prepare(context.Context) (*sqlcore.Part, *decide.Fallback, error) {
+func (m *modelJob) stage(context.Context, []decide.Fallback) (*sqlcore.Part, *decide.Fallback, error) {
 	m.progress.Step(api.StepDescribe)
-	derive := func(ctx context.Context) (sqlcore.Change, error) { return m.model.Derive(ctx, m.record.succeed) }
+	derive := func(ctx context.Context) (sqlcore.Change, error) { return m.model.Derive(ctx, m.results.success) }
 	return &sqlcore.Part{Target: m.model.Target, Derive: derive}, nil, nil
 }
-
-func (m *modelJob) explain(err error) error { return m.model.Explain(err) }
-
-// readOnlyJob claims and commits nothing, as a reference or an evaluation.
-type readOnlyJob struct {
-	progress *event.Progress
-	record   *record
-	step     api.Step
-	// read returns its part of the result.
-	read func(context.Context) (api.TaskResult, error)
-}
-
-func (readOnlyJob) inspect(context.Context) (state.State, error) { return state.State{}, nil }
-
-func (readOnlyJob) claim(context.Context) error { return nil }
-
-func (r readOnlyJob) prepare(ctx context.Context) (*sqlcore.Part, *decide.Fallback, error) {
-	r.progress.Step(r.step)
-	result, err := r.read(ctx)
-	r.record.succeed(result)
-	return nil, nil, err
-}
-
-func (readOnlyJob) explain(err error) error { return err }
 
 func referenceReader(tools diff.Tools) func(context.Context) (api.TaskResult, error) {
 	return func(ctx context.Context) (api.TaskResult, error) {

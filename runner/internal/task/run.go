@@ -70,7 +70,7 @@ func Run(ctx context.Context, env *Env, report func(api.TaskResult)) {
 }
 
 func unstarted(ctx context.Context, env *Env, task api.TaskPlan, err error) api.TaskResult {
-	return (&record{plan: env.Plan, task: task, started: time.Now()}).failure(ctx, err)
+	return (&resultBuilder{plan: env.Plan, task: task, started: time.Now()}).failure(ctx, err)
 }
 
 // WithTimeout ends a context with a cause that names the setting to raise.

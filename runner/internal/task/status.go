@@ -11,8 +11,8 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/state"
 )
 
-// describeState returns the part of a result that says how a sync's target stands, and how its next run will load.
-func describeState(plan api.Plan, task api.TaskPlan, target state.State) (result api.TaskResult) {
+// statusOf returns the part of a result that says how a sync's target stands, and how its next run will load.
+func statusOf(plan api.Plan, task api.TaskPlan, target state.State) (result api.TaskResult) {
 	var keys key.State
 	if target.Owner.InPipeline(plan) { // Another owner's state is not this task's to show.
 		keys, result.Generation, result.ContentID = target.Keys, target.Generation, target.ContentID

@@ -2,8 +2,8 @@ package task
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -21,63 +21,54 @@ import (
 type syncJob struct {
 	env     *Env
 	tools   diff.Tools
-	record  *record
+	results *resultBuilder
 	pending map[string]*state.State
 
 	// found and origin are as of the last claim, which ended at claimedAt.
 	found     warehouse.Found
-	claimedAt time.Time
 	origin    diff.Origin
+	claimedAt time.Time
 	// snapshot is nil unless one is open. facts belong to it, so every pass in it decides on the same ones.
 	snapshot source.Snapshot
 	facts    decide.Facts
-	// fallbacks are all that earlier passes hand on.
-	fallbacks []decide.Fallback
-	// stagedAs is the mode of the change that waits for the commit, if there is one.
-	stagedAs api.Mode
+	// mode and audits are those of the change that was last staged. The audits are the ones that need no query.
+	mode   api.Mode
+	audits []api.AuditResult
 }
 
 func (s *syncJob) inspect(ctx context.Context) (state.State, error) {
-	err := s.note(s.tools.Target.Inspect(ctx))
-	return s.found.Stored(), err
+	return s.remember(s.tools.Target.Inspect(ctx))
 }
 
-// note takes in what an inspection or a claim has found.
-func (s *syncJob) note(found warehouse.Found, err error) error {
-	if err != nil {
-		return aboutTarget(s.tools.Task, err)
+func (s *syncJob) claim(ctx context.Context) (_ state.State, err error) {
+	if s.origin, err = s.env.Resolve(ctx, s.tools.Task); err != nil {
+		return state.State{}, err
 	}
-	s.found, s.claimedAt, s.record.stored = found, time.Now(), new(found.Stored())
+	if err := s.env.RefuseOwnSource(ctx, s.tools.Task, s.origin.Relation); err != nil {
+		return state.State{}, err
+	}
+	if !decide.MayClaim(s.tools.Plan, s.tools.Task, s.found, ownerOf(s.tools.Plan, s.origin)) {
+		return s.found.Stored(), nil // The decision refuses it, and can then say how the columns differ.
+	}
+	return s.remember(s.tools.Target.Claim(ctx))
+}
+
+// remember takes in what an inspection or a claim has found.
+func (s *syncJob) remember(found warehouse.Found, err error) (state.State, error) {
+	if err != nil {
+		return state.State{}, aboutTarget(s.tools.Task, err)
+	}
+	s.found, s.claimedAt, s.results.stored = found, time.Now(), new(found.Stored())
 	s.tools.Progress.Update(func(now *api.Progress) { now.RowsRead, now.RowsExpected = 0, found.Rows() })
-	return nil
+	return found.Stored(), nil
 }
 
-func (s *syncJob) claim(ctx context.Context) error {
-	// What a pass found in the last snapshot says nothing of the next, unless it is why there is a next.
-	s.fallbacks = slices.DeleteFunc(s.fallbacks, func(fallback decide.Fallback) bool { return fallback.Redo == decide.RedoRead })
-	s.stagedAs = ""
-
-	origin, err := s.env.Resolve(ctx, s.tools.Task)
-	if err != nil {
-		return err
-	}
-	origin.SnapshotRefused = s.origin.SnapshotRefused
-	s.origin = origin
-	if err := s.env.RefuseOwnSource(ctx, s.tools.Task, origin.Relation); err != nil {
-		return err
-	}
-	if !decide.MayClaim(s.tools.Plan, s.tools.Task, s.found, ownerOf(s.tools.Plan, origin)) {
-		return nil // The decision refuses it, and can then say how the columns differ.
-	}
-	return s.note(s.tools.Target.Claim(ctx))
-}
-
-// prepare is one pass of the sync, up to the commit.
-func (s *syncJob) prepare(ctx context.Context) (*sqlcore.Part, *decide.Fallback, error) {
+// stage is one pass of the sync, up to the commit: describe, decide, diff and check.
+func (s *syncJob) stage(ctx context.Context, fallbacks []decide.Fallback) (*sqlcore.Part, *decide.Fallback, error) {
 	if err := s.describe(ctx); err != nil {
 		return nil, nil, err
 	}
-	decision, err := decide.Sync(s.facts, s.fallbacks)
+	decision, err := decide.Sync(s.facts, fallbacks)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -88,14 +79,15 @@ func (s *syncJob) prepare(ctx context.Context) (*sqlcore.Part, *decide.Fallback,
 	if decision.Mode == api.ModeFull {
 		s.closeSnapshot() // No check falls back from Full, and the source need not hold its locks through the search for a key.
 	}
-	outcome, fallback, err := check(ctx, s.tools.Target, decision, delta)
+	checked, fallback, err := check(ctx, s.tools.Target, decision, delta)
 	if fallback != nil || err != nil {
 		return nil, fallback, err
 	}
 	s.closeSnapshot()
 
-	part := &sqlcore.Part{Target: s.tools.Target, Change: newChange(decision, delta, outcome, s.record)}
-	s.stagedAs, s.pending[s.tools.Task.Name] = decision.Mode, &part.Change.State
+	part := &sqlcore.Part{Target: s.tools.Target, Change: newChange(decision, delta, checked, *s.results)}
+	s.mode, s.audits = decision.Mode, part.Change.State.LastRun.Result.Audits
+	s.pending[s.tools.Task.Name] = &part.Change.State
 	return part, nil, nil
 }
 
@@ -111,6 +103,7 @@ func (s *syncJob) describe(ctx context.Context) error {
 	}
 	s.snapshot = snapshot
 	s.facts, err = Describe(ctx, s.tools, s.found, s.origin, snapshot, s.claimedAt)
+	s.facts.Started = s.results.started
 	return err
 }
 
@@ -121,25 +114,25 @@ func (s *syncJob) closeSnapshot() {
 	}
 }
 
-// fallbackAfterCommit returns nil unless the commit's error may be owed to the mode.
-func (s *syncJob) fallbackAfterCommit(err error) *decide.Fallback {
-	switch {
-	case s.stagedAs == "" || s.stagedAs == api.ModeFull:
-	case errors.As(err, new(warehouse.RowCountError)):
-		return decide.Reload("after a merge %v", err).InNewSnapshot()
-	case s.stagedAs == api.ModeWatermark && fault.Reason(err) == api.ReasonAuditFailed: // What Watermark has missed may be the cause.
-		return &decide.Fallback{Mode: api.ModeRowHash, Redo: decide.RedoSnapshot}
+// afterRefusal falls back if another pass can get around a check that failed within the commit. Else it returns the task's error.
+func (s *syncJob) afterRefusal(refusal sqlcore.Refusal) (*decide.Fallback, error) {
+	target, verdict := s.tools.Task.Target, refusal.Verdict
+	switch count := refusal.Count; {
+	case count != nil && s.mode != api.ModeFull:
+		return decide.Reload("after a merge %v", count).InNewSnapshot(), nil
+	case count != nil:
+		failed := audit.RowCount(count.Want, count.Have)
+		s.results.failedAudits = []api.AuditResult{failed}
+		return nil, fault.New(api.ReasonAuditFailed, "%s. %s is unchanged: see that nothing else writes to it, or diverts its rows", failed.Message, target)
+	case verdict.Aborted:
+		return &decide.Fallback{Redo: decide.RedoCommit}, nil
+	case s.mode == api.ModeWatermark: // What Watermark has missed may be the cause.
+		return &decide.Fallback{Mode: api.ModeRowHash, Redo: decide.RedoSnapshot}, nil
 	}
-	return nil
-}
-
-// explain makes a Full load's wrong count the failure of the audit that every whole read has.
-func (s *syncJob) explain(err error) error {
-	count, ok := errors.AsType[warehouse.RowCountError](err)
-	if !ok {
-		return err
+	advice := "mend the data or the rule, or set its severity to Warn"
+	if verdict.Diverged {
+		advice = "if it was edited by hand, action Full (viewsync run --full) repairs it; else " + advice
 	}
-	failed := audit.RowCount(count.Want, count.Have)
-	s.record.audits = []api.AuditResult{failed}
-	return fault.New(api.ReasonAuditFailed, "%s. %s is unchanged: see that nothing else writes to it, or diverts its rows", failed.Message, s.tools.Task.Target)
+	s.results.failedAudits = slices.Concat(s.audits, verdict.Results)
+	return nil, fault.New(api.ReasonAuditFailed, "%s. %s is unchanged: %s", strings.Join(verdict.Stops, "; "), target, advice)
 }

@@ -41,10 +41,10 @@ func nextEvidence(events *event.List, decision *decide.Decision, delta diff.Delt
 	stored := decision.Facts.Found.Stored()
 	was, now := stored.Evidence.Candidate(stored.Columns), evidence.Candidate(decision.Next.Columns)
 	if was != now && was != "" {
-		events.Note(api.ReasonWatermarkWithdrawn, "%q is no longer offered for Watermark: %s", was, whyWithdrawn)
+		events.Inform(api.ReasonWatermarkWithdrawn, "%q is no longer offered for Watermark: %s", was, whyWithdrawn)
 	}
 	if was != now && now != "" {
-		events.Note(api.ReasonWatermarkOffered, "%q has moved with every changed row in %d runs, and no row was deleted. To read only such rows, %s",
+		events.Inform(api.ReasonWatermarkOffered, "%q has moved with every changed row in %d runs, and no row was deleted. To read only such rows, %s",
 			now, evidence.Runs, howToUseWatermark(now))
 	}
 	return evidence

@@ -57,6 +57,8 @@ type Dialect struct {
 	Fingerprint func(value string, kind landing.Type) string
 	// Sample returns the query that selects from up to so many random rows of a table, as T.
 	Sample func(selected, table string, rows int) string
+	// LockOutWriters, which may be nil, returns the statement that keeps others from writing to a table until the transaction ends.
+	LockOutWriters func(table string) string
 	// Syntax finds the end of a user's query.
 	Syntax sqltext.Syntax
 	// ExplainDenied gives the cause and the fix for a statement about a target that was Denied. It may be nil.

@@ -10,6 +10,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/duckdb"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/warehousetest"
 )
 
 func TestRowGroupsAreJoinedEverySixteenGenerations(t *testing.T) {
@@ -22,7 +23,7 @@ func TestRowGroupsAreJoinedEverySixteenGenerations(t *testing.T) {
 		f.exec("CREATE TABLE IF NOT EXISTS t (n BIGINT)")
 		groups = f.count("SELECT count(DISTINCT row_group_id) FROM pragma_storage_info('t')")
 		f.exec(fmt.Sprintf("INSERT INTO t VALUES (%d); CHECKPOINT", generation))
-		require.NoError(t, sqlcore.Commit(t.Context(), []sqlcore.Part{{Target: target, Change: sqlcore.Change{State: state.State{Generation: generation}}}}))
+		require.NoError(t, warehousetest.Commit(t.Context(), sqlcore.Part{Target: target, Change: sqlcore.Change{State: state.State{Generation: generation}}}))
 		return groups
 	}
 	var found []int64

@@ -15,6 +15,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/duckdb"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/warehousetest"
 )
 
 // withRoomFor returns the least resources that have room for a hash set of that many bytes.
@@ -44,7 +45,7 @@ func TestDeletesAllOverALargeTableFitTheLimitThatItsHashesNeed(t *testing.T) {
 		removals, err := target.StageRemovals(t.Context(), []rowhash.Hash{{Lo: uint64(run) + 1}})
 		require.NoError(t, err)
 		change := sqlcore.Change{State: state.State{Rows: hashes - rows/apart}, Staged: sqlcore.Staged{Removals: removals, Removed: 1}}
-		require.NoError(t, sqlcore.Commit(t.Context(), []sqlcore.Part{{Target: target, Change: change}}))
+		require.NoError(t, warehousetest.Commit(t.Context(), sqlcore.Part{Target: target, Change: change}))
 	}
 }
 

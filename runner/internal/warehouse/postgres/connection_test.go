@@ -17,6 +17,7 @@ import (
 	pgsource "github.com/viewsync/viewsync/runner/internal/source/postgres"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/warehousetest"
 )
 
 func requireFault(t testing.TB, err error, reason api.Reason, parts ...string) {
@@ -168,7 +169,7 @@ func TestAStalledCommitGivesWayToALaterRun(t *testing.T) {
 		}
 		return err
 	}
-	require.Error(t, sqlcore.Commit(t.Context(), []sqlcore.Part{stalled}))
+	require.Error(t, warehousetest.Commit(t.Context(), stalled))
 	d.requireAmounts("3")
 }
 

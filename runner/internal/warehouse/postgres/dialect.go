@@ -63,6 +63,7 @@ func newDialect(explainDenied func(warehouse.Name, error) error) *warehouse.Dial
 		ExplainDenied: explainDenied,
 
 		LacksQualify:       true,
+		LockOutWriters:     func(table string) string { return "LOCK TABLE " + table + " IN EXCLUSIVE MODE" },
 		NeedsAliases:       true, // Before version 16.
 		CastsLiterals:      true,
 		ComparesJSONAsText: true,

@@ -20,6 +20,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/value"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/warehousetest"
 )
 
 const password = "not-for-messages"
@@ -175,7 +176,7 @@ func (d *database) replacing(w *warehouse.Warehouse, columns schema.Columns, row
 func (d *database) load(w *warehouse.Warehouse, columns schema.Columns, rows ...string) error {
 	part, err := d.replacing(w, columns, rows...)
 	if err == nil {
-		err = sqlcore.Commit(d.Context(), []sqlcore.Part{part})
+		err = warehousetest.Commit(d.Context(), part)
 	}
 	require.NoError(d, part.Target.Discard(d.Context()))
 	return err

@@ -19,6 +19,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/warehousetest"
 )
 
 // randomDecimal favours zeros and nines, which are where digits are carried and stripped.
@@ -139,7 +140,7 @@ func TestACrashOfTheServerPublishesNoWrongRows(t *testing.T) {
 
 	d.crash()
 	merge := sqlcore.Part{Target: target, Change: sqlcore.Change{State: state.State{Rows: 2}, Staged: staged}}
-	requireFault(t, sqlcore.Commit(t.Context(), []sqlcore.Part{merge}), api.ReasonDestinationFailed, "crash", "shop.orders")
+	requireFault(t, warehousetest.Commit(t.Context(), merge), api.ReasonDestinationFailed, "crash", "shop.orders")
 	deliveries, err := mailbox.Deliveries(t.Context())
 	require.NoError(t, err)
 	_, err = mailbox.Collect(t.Context(), staged.Rows, deliveries)

@@ -12,6 +12,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/warehousetest"
 	"github.com/viewsync/viewsync/test/snowflaketest"
 )
 
@@ -36,7 +37,8 @@ func tableOf(value string) warehouse.Definition {
 func (m modelRuns) claim(definition warehouse.Definition) (commit func() error) {
 	at := api.Location{WorkSchema: m.options.WorkSchema, Table: api.TableName{Schema: "wh", Table: "m"}}
 	target := sqlcore.NewTarget(open(m.T, m.options), "m", at)
-	require.NoError(m, target.ClaimModel(m.Context()))
+	_, claimErr := target.ClaimModel(m.Context())
+	require.NoError(m, claimErr)
 	_, object, err := target.InspectModel(m.Context())
 	require.NoError(m, err)
 	definition.Replaces = object
@@ -44,7 +46,7 @@ func (m modelRuns) claim(definition warehouse.Definition) (commit func() error) 
 		Definition: &definition,
 		Refresh:    func(context.Context, schema.Columns) (sqlcore.Refreshed, error) { return sqlcore.Refreshed{}, nil },
 	}}
-	return func() error { return sqlcore.Commit(m.Context(), []sqlcore.Part{{Target: target, Change: change}}) }
+	return func() error { return warehousetest.Commit(m.Context(), sqlcore.Part{Target: target, Change: change}) }
 }
 
 func (m modelRuns) run(definition warehouse.Definition) { require.NoError(m, m.claim(definition)()) }

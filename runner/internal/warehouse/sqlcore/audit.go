@@ -12,23 +12,34 @@ import (
 
 // auditBeforeDDL shows the rules the candidate if the table needs DDL that no rollback would undo.
 // Rules that share a commit with other tables may read their new rows, and so have to wait for it.
-func (w *write) auditBeforeDDL(ctx context.Context) (err error) {
+func (w *write) auditBeforeDDL(ctx context.Context) error {
 	t, change := w.target, w.change
-	if change.Audit == nil || !w.alone || !change.Staged.Rows.Replace || len(without(t.Dialect.TargetColumns(change.Staged.Rows.Table), t.stored.columns)) == 0 {
+	if change.Auditor == nil || !w.alone || !change.Staged.Rows.Replace || len(without(t.Dialect.TargetColumns(change.Staged.Rows.Table), t.stored.columns)) == 0 {
 		return nil
 	}
-	w.change.State, err = change.Audit(ctx, audited{target: t, standIn: t.selectCandidate(change.Staged), readsCandidate: true})
-	return err
+	return w.judge(ctx, audited{target: t, standIn: t.selectCandidate(change.Staged), readsCandidate: true})
 }
 
-func (w *write) auditInTransaction(ctx context.Context) (err error) {
+func (w *write) auditInTransaction(ctx context.Context) error {
 	table := audited{target: w.target}
 	// Without transactional DDL the default schema cannot change either, and is that of another table.
-	if !w.target.Dialect.TransactionalDDL && w.commit.transaction.DefaultSchema != w.target.name.Schema {
+	if !w.target.Dialect.TransactionalDDL && w.defaultSchema != w.target.name.Schema {
 		table.standIn = "SELECT * FROM " + w.target.name.SQL
 	}
-	w.change.State, err = w.change.Audit(ctx, table)
-	return err
+	return w.judge(ctx, table)
+}
+
+// judge puts the results into the state, in the place of any from an earlier call.
+func (w *write) judge(ctx context.Context, table audited) error {
+	verdict, err := w.change.Auditor.Judge(ctx, table)
+	switch {
+	case err != nil:
+		return err
+	case verdict.Aborted || verdict.Stops != nil:
+		return auditError{verdict}
+	}
+	w.change.State.LastRun.Result = audit.Report(w.part.Change.State.LastRun.Result, verdict.Results)
+	return nil
 }
 
 // audited implements audit.Target.

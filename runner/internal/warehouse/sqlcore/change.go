@@ -29,10 +29,15 @@ type Change struct {
 	// DropsOldLogs says that the target may have other change logs, which are to go.
 	DropsOldLogs bool
 
-	// Audit, if it is set, is shown the table before the commit, and may be shown it before that too. It returns the state to store after all.
-	Audit func(ctx context.Context, table audit.Target) (state.State, error)
+	// Auditor, if it is set, judges the table before the commit, and may do so before any DDL too. Its results are added to the one in State.
+	Auditor Auditor
 	// Started is when the task began. If it is set, the log of runs gets a row.
 	Started time.Time
+}
+
+// Auditor is what an audit.Auditor does for a commit.
+type Auditor interface {
+	Judge(ctx context.Context, table audit.Target) (audit.Verdict, error)
 }
 
 // recording returns the change that takes the rows which end, if any.

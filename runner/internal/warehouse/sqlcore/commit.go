@@ -4,32 +4,46 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
-// tidyTimeout bounds what is done after a commit has failed, when its own context may have ended.
-const tidyTimeout = 20 * time.Second
+// undoTimeout bounds what is done after a commit has failed, when its own context may have ended.
+const undoTimeout = 20 * time.Second
 
-// Commit makes changes to targets of one warehouse, in their order and in one transaction. The audits come last, so that each sees all the new rows.
-// Where DDL commits at once, that comes before the transaction, and stays if it fails.
-func Commit(ctx context.Context, parts []Part) error {
+// Commit makes changes to targets of one warehouse, in their order and in one transaction. It returns each one's state as it was
+// published, or else the check that rolled the transaction back. The audits come last, so that each sees all the new rows.
+//
+// With transactional DDL, the transaction holds all steps:
+//
+//	for each: fence and state, DDL, history, rows, count; then for each: audits, log of runs
+//
+// Where DDL commits at once, that comes first for all targets, and stays if the transaction then fails.
+func Commit(ctx context.Context, parts []Part) (published []state.State, _ *Refusal, _ error) {
 	c := &commit{first: parts[0].Target}
 	for _, part := range parts {
-		c.writes = append(c.writes, &write{target: part.Target, part: part, alone: len(parts) == 1, commit: c})
+		c.writes = append(c.writes, &write{target: part.Target, part: part, alone: len(parts) == 1})
 	}
-	err := c.run(ctx)
-	if err != nil {
-		err = c.explain(ctx, err)
-		c.tidyUp(ctx, err)
-		return err
+	if err := c.run(ctx); err != nil {
+		refusal := refusalOf(err, slices.Index(c.writes, c.failed))
+		if refusal == nil {
+			err = c.diagnose(ctx, err)
+		}
+		c.undoDDL(ctx, err)
+		if refusal != nil {
+			return nil, refusal, nil
+		}
+		return nil, nil, err
 	}
 	for _, w := range c.writes {
-		w.finish(ctx)
+		w.afterCommit(ctx)
+		published = append(published, w.change.State)
 	}
-	return nil
+	return published, nil, nil
 }
 
 type commit struct {
@@ -45,9 +59,10 @@ type commit struct {
 type write struct {
 	target *Target
 	part   Part
-	commit *commit
 	// alone says that no other table is committed with it.
 	alone bool
+	// defaultSchema is that of the transaction.
+	defaultSchema string
 
 	change Change
 	// encodedState is what was last stored in the transaction.
@@ -67,18 +82,18 @@ type write struct {
 func (c *commit) run(ctx context.Context) error {
 	if c.first.Dialect.TransactionalDDL {
 		return c.transact(ctx, func(ctx context.Context, w *write) error {
-			return inOrder(ctx, w.derive, w.storeState, w.prepare, w.writeRows)
+			return inOrder(ctx, w.derive, w.storeState, w.createTables, w.writeRows)
 		})
 	}
 	err := c.each(ctx, func(ctx context.Context, w *write) error {
-		return inOrder(ctx, w.derive, w.auditBeforeDDL, w.refuseRebuild, w.prepare, w.reshapeBeforeCommit)
+		return inOrder(ctx, w.derive, w.auditBeforeDDL, w.refuseRebuild, w.createTables, w.reshapeBeforeCommit)
 	})
 	if err != nil {
 		return err
 	}
 	apply := func(ctx context.Context, w *write) error { return inOrder(ctx, w.storeState, w.writeRows) }
-	if c.writes[0].rebuilt {
-		_ = c.transact(context.WithoutCancel(ctx), apply) // The rows are published. If this fails, the next run does it.
+	if c.writes[0].rebuilt { // Only a lone task can rebuild, and that has published its rows.
+		_ = c.transact(context.WithoutCancel(ctx), apply) // If this fails, the next run stores the state.
 		return nil
 	}
 	return c.transact(ctx, apply)
@@ -113,10 +128,11 @@ func (c *commit) each(ctx context.Context, step func(context.Context, *write) er
 
 func (c *commit) transact(ctx context.Context, apply func(context.Context, *write) error) error {
 	for _, w := range c.writes {
-		c.transaction.Writes = append(c.transaction.Writes, w.describe())
-		if w.part.Change.Audit != nil && c.transaction.DefaultSchema == "" && !w.rebuilt {
+		c.transaction.Writes = append(c.transaction.Writes, w.summary())
+		if w.part.Change.Auditor != nil && c.transaction.DefaultSchema == "" && !w.rebuilt {
 			c.transaction.DefaultSchema = w.target.name.Schema
 		}
+		w.defaultSchema = c.transaction.DefaultSchema
 	}
 	err := c.first.warehouse.Transaction(c.first.tagged(ctx), &c.transaction, func() error {
 		c.failed = nil
@@ -134,7 +150,7 @@ func (c *commit) transact(ctx context.Context, apply func(context.Context, *writ
 	return err
 }
 
-func (w *write) describe() *warehouse.Write {
+func (w *write) summary() *warehouse.Write {
 	change := w.part.Change
 	return &warehouse.Write{
 		Table: w.target.name, Merges: change.merges(), Staged: change.Staged.Candidate, Columns: len(change.State.Columns) + len(schema.OwnColumns),
@@ -161,8 +177,8 @@ func (w *write) storeState(ctx context.Context) (err error) {
 	return w.target.fenced(ctx, warehouse.Routine, setState(w.encodedState), setIntent(w.intent))
 }
 
-// prepare makes the tables that the change needs beside its target, and a model's own.
-func (w *write) prepare(ctx context.Context) error {
+// createTables makes the tables that the change needs beside its target, and a model's own.
+func (w *write) createTables(ctx context.Context) error {
 	return inOrder(ctx, w.copyAside, w.prepareHistory, w.refuseLongHistoryNames, w.defineModel, w.prepareLog)
 }
 
@@ -170,6 +186,11 @@ func (w *write) copyAside(ctx context.Context) error {
 	t := w.target
 	if w.change.CopyAside == "" {
 		return nil
+	}
+	if lock := t.Dialect.LockOutWriters; lock != nil { // Else a row that its former loader commits meanwhile would be in neither table.
+		if err := t.runAll(ctx, warehouse.DDL, lock(t.name.SQL)); err != nil {
+			return err
+		}
 	}
 	_, err := t.define(ctx, warehouse.Definition{
 		Name: t.workTable(w.change.CopyAside), Query: "SELECT * FROM " + t.name.SQL, Comment: warehouse.DerivedComment(t.task.Name),
@@ -228,7 +249,7 @@ func (w *write) insertion(verb, query string) string {
 
 // conclude runs the audits, and logs the run.
 func (w *write) conclude(ctx context.Context) error {
-	if w.change.Audit != nil && !w.rebuilt {
+	if w.change.Auditor != nil && !w.rebuilt {
 		if err := inOrder(ctx, w.auditInTransaction, w.storeState); err != nil {
 			return err
 		}
@@ -239,8 +260,8 @@ func (w *write) conclude(ctx context.Context) error {
 	return w.target.logRun(ctx, w.change.State, w.change.Started)
 }
 
-// finish reports no error: the rows are published, and the next run does what is left.
-func (w *write) finish(ctx context.Context) {
+// afterCommit reports no error: the rows are published, and the next run does what is left.
+func (w *write) afterCommit(ctx context.Context) {
 	if len(w.intent.Stray) > 0 {
 		_ = w.target.dropStray(ctx, w.intent.Stray)
 	}
@@ -248,19 +269,19 @@ func (w *write) finish(ctx context.Context) {
 	_ = w.target.dropLogs(ctx, w.oldLogs)
 }
 
-func (c *commit) explain(ctx context.Context, err error) error {
+func (c *commit) diagnose(ctx context.Context, err error) error {
 	if c.failed != nil {
-		return c.failed.target.explain(ctx, err)
+		return c.failed.target.diagnose(ctx, err)
 	}
-	return c.first.explain(ctx, err)
+	return c.first.diagnose(ctx, err)
 }
 
-// tidyUp takes back what it can of the DDL that a failed commit has left.
-func (c *commit) tidyUp(ctx context.Context, failure error) {
+// undoDDL takes back what it can of the DDL that a failed commit has left.
+func (c *commit) undoDDL(ctx context.Context, failure error) {
 	if c.first.Dialect.TransactionalDDL {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
 	for _, w := range c.writes {
 		w.dropUnusedLog(ctx, failure)

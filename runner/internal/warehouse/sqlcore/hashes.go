@@ -21,10 +21,10 @@ func (t *Target) within(window *axis.Window) string {
 // CountWithin counts the table's rows in a window.
 func (t *Target) CountWithin(ctx context.Context, window *axis.Window) (int64, error) {
 	rows, err := t.countRows(ctx, t.name.SQL+" T"+t.within(window))
-	return rows, t.explain(ctx, err)
+	return rows, t.diagnose(ctx, err)
 }
 
-// Hashes passes on the hashes of the rows in a window, or of all, until each returns false. The caller knows that there are so many.
+// Hashes passes on the hashes of the rows in a window, or of all, until each returns false. rows is their number.
 func (t *Target) Hashes(ctx context.Context, window *axis.Window, rows int64, each func(rowhash.Hash) bool) error {
 	if rows == 0 {
 		return nil
@@ -56,7 +56,7 @@ func (t *Target) collectHashes(ctx context.Context, rest string) (all []rowhash.
 
 func (t *Target) hashes(ctx context.Context, rest string, rows int64, each func(rowhash.Hash) bool) error {
 	query := fmt.Sprintf("SELECT T.%s FROM %s T%s", t.Dialect.Column(schema.HashColumn), t.name.SQL, rest)
-	return t.explain(ctx, t.warehouse.Hashes(t.tagged(ctx), warehouse.HashQuery{SQL: query, Rows: rows}, each))
+	return t.diagnose(ctx, t.warehouse.Hashes(t.tagged(ctx), warehouse.HashQuery{SQL: query, Rows: rows}, each))
 }
 
 // SampleValues returns a column of up to limit of the table's rows, taken at random.
@@ -71,5 +71,5 @@ func (t *Target) SampleValues(ctx context.Context, column schema.Column, limit i
 		sample = append(sample, point)
 		return err
 	}})
-	return sample, t.explain(ctx, err)
+	return sample, t.diagnose(ctx, err)
 }

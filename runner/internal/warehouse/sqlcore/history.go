@@ -13,8 +13,8 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
-// tables returns what writes the SQL for the history or the change log that a change is for.
-func (w *write) tables(change *history.Change) history.Tables {
+// historySQL returns what writes the SQL for the history or the change log that a change is for.
+func (w *write) historySQL(change *history.Change) history.Tables {
 	t, staged := w.target, w.change.Staged
 	tables := history.Tables{Dialect: t.Dialect, Target: t.name.SQL, History: t.historyName().SQL, Candidate: staged.Candidate.SQL, Removals: staged.Removals.SQL}
 	if change != nil && change == w.change.Log {
@@ -26,11 +26,11 @@ func (w *write) tables(change *history.Change) history.Tables {
 // historyStatements returns those that come before the target's rows change: they forget old versions, and record those that end.
 func (w *write) historyStatements() []string {
 	change := w.change
-	statements := slices.Concat(w.tables(change.Log).Forget(change.Log, nil), w.tables(change.History).Forget(change.History, w.historyColumns))
+	statements := slices.Concat(w.historySQL(change.Log).Forget(change.Log, nil), w.historySQL(change.History).Forget(change.History, w.historyColumns))
 	if change.Staged.Rows.Replace {
-		return append(statements, w.tables(change.recording()).RecordReplace(change.recording())...)
+		return append(statements, w.historySQL(change.recording()).RecordReplace(change.recording())...)
 	}
-	return append(statements, w.tables(change.recording()).RecordMerge(change.recording())...)
+	return append(statements, w.historySQL(change.recording()).RecordMerge(change.recording())...)
 }
 
 // prepareHistory lets the history take the target's old rows.
@@ -45,7 +45,7 @@ func (w *write) prepareHistory(ctx context.Context) (err error) {
 	if w.historyColumns == nil {
 		return w.createHistory(ctx, change.Shape)
 	}
-	statements := w.tables(change).Conform(w.historyColumns, change.Shape, change.Since)
+	statements := w.historySQL(change).Conform(w.historyColumns, change.Shape, change.Since)
 	if statements == nil {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (w *write) conformHistoryToNewColumns(ctx context.Context) error {
 	if change == nil || change.Shape == nil {
 		return nil
 	}
-	statements := w.tables(change).Conform(w.historyColumns, w.change.State.Columns, w.change.State.Generation)
+	statements := w.historySQL(change).Conform(w.historyColumns, w.change.State.Columns, w.change.State.Generation)
 	alter := func() error { return w.alterHistory(ctx, statements) }
 	switch {
 	case statements == nil:

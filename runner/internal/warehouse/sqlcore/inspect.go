@@ -27,7 +27,7 @@ type stored struct {
 // Inspect returns the table and its state as they are.
 func (t *Target) Inspect(ctx context.Context) (warehouse.Found, error) {
 	if err := t.inspect(ctx); err != nil {
-		return warehouse.Found{}, t.explain(ctx, err)
+		return warehouse.Found{}, t.diagnose(ctx, err)
 	}
 	found, err := t.found()
 	if err != nil || found.Table == nil || found.HasOwnRows() && found.State.Model == nil {
@@ -38,7 +38,7 @@ func (t *Target) Inspect(ctx context.Context) (warehouse.Found, error) {
 	if object != nil && object.IsView {
 		return warehouse.Found{}, errTargetIsView
 	}
-	return found, t.explain(ctx, err)
+	return found, t.diagnose(ctx, err)
 }
 
 // InspectModel returns a model's state, and the table or view under its name. Either may be nil.
@@ -165,13 +165,13 @@ func (t *Target) InspectHistory(ctx context.Context) (warehouse.HistoryStatus, e
 	columns, err := t.historyColumns(ctx)
 	switch {
 	case err != nil || columns == nil:
-		return warehouse.HistoryAbsent, t.explain(ctx, err)
+		return warehouse.HistoryAbsent, t.diagnose(ctx, err)
 	case !history.IsOne(t.Dialect, columns):
 		return warehouse.HistoryForeign, nil
 	}
 	rows, err := t.countRows(ctx, "(SELECT 1 AS N FROM "+t.historyName().SQL+" LIMIT 1) H")
 	if rows == 0 {
-		return warehouse.HistoryEmpty, t.explain(ctx, err)
+		return warehouse.HistoryEmpty, t.diagnose(ctx, err)
 	}
 	return warehouse.HistoryFilled, nil
 }

@@ -69,8 +69,8 @@ func (t *Target) resolveIntent() (encodedState string, stray []string, err error
 	return t.stored.text, stray, nil
 }
 
-// finishIntent finishes or undoes an earlier run's change of shape.
-func (t *Target) finishIntent(ctx context.Context) error {
+// recoverIntent finishes or undoes an earlier run's change of shape.
+func (t *Target) recoverIntent(ctx context.Context) error {
 	encoded, stray, err := t.resolveIntent()
 	switch {
 	case err != nil:
@@ -93,7 +93,8 @@ func (t *Target) recordRebuild(ctx context.Context, encodedState string) error {
 		return err
 	}
 	started := time.Now().Add(-time.Duration(rebuilt.LastRun.Result.DurationMillis) * time.Millisecond)
-	return Commit(ctx, []Part{{Target: t, Change: Change{State: *rebuilt, Started: started}}})
+	_, _, err = Commit(ctx, []Part{{Target: t, Change: Change{State: *rebuilt, Started: started}}})
+	return err
 }
 
 func (t *Target) dropStray(ctx context.Context, stray []string) error {

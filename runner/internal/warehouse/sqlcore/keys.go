@@ -27,14 +27,14 @@ func (t *Target) Published() key.Rows { return t.RowsOf(t.name) }
 func (t *Target) RowsOf(table warehouse.Name) key.Rows { return tableRows{t, table} }
 
 func (r tableRows) queryRow(ctx context.Context, query string, into ...any) error {
-	return r.target.explain(ctx, r.target.queryRow(ctx, warehouse.Routine, query, into...))
+	return r.target.diagnose(ctx, r.target.queryRow(ctx, warehouse.Routine, query, into...))
 }
 
 func (r tableRows) proveUnique(ctx context.Context, columns schema.Columns) (rows int64, proven bool, err error) {
 	if prove := r.target.warehouse.Shortcuts.ProveUnique; prove != nil {
 		rows, proven, err = prove(r.target.tagged(ctx), r.table, columns)
 	}
-	return rows, proven, r.target.explain(ctx, err)
+	return rows, proven, r.target.diagnose(ctx, err)
 }
 
 func (r tableRows) Count(ctx context.Context, columns schema.Columns) (counts key.Counts, err error) {
@@ -124,7 +124,7 @@ func (r tableRows) fingerprintList(columns schema.Columns) string {
 func (r tableRows) fingerprints(ctx context.Context, width int, query string) (all [][]uint64, err error) {
 	if shortcut := r.target.warehouse.Shortcuts.Fingerprints; shortcut != nil {
 		all, err = shortcut(r.target.tagged(ctx), query, width)
-		return all, r.target.explain(ctx, err)
+		return all, r.target.diagnose(ctx, err)
 	}
 	signed, into := make([]int64, width), make([]any, width)
 	for i := range signed {
@@ -139,7 +139,7 @@ func (r tableRows) fingerprints(ctx context.Context, width int, query string) (a
 		all = append(all, fingerprints)
 		return err
 	}})
-	return all, r.target.explain(ctx, err)
+	return all, r.target.diagnose(ctx, err)
 }
 
 // Overlap counts the distinct keys of a candidate that the target has too.
@@ -161,5 +161,5 @@ func (t *Target) Overlap(ctx context.Context, staged Staged, key schema.Columns)
 		"(SELECT MAX(CASE WHEN %s THEN 0 ELSE 1 END) AS STAYS, MAX(CASE WHEN %[1]s THEN 1 ELSE 0 END) AS LEAVES FROM %s T%s%s GROUP BY %s) G",
 		leaving, t.name.SQL, t.joinByKey(staged.Candidate, key), removals, strings.Join(t.Dialect.Key("T", key), ", "),
 	), &overlap.Staying, &overlap.Leaving)
-	return overlap, t.explain(ctx, err)
+	return overlap, t.diagnose(ctx, err)
 }

@@ -56,7 +56,7 @@ func (t *Target) Order(ctx context.Context, order []byte) (_ *Mailbox, err error
 	if err == nil {
 		err = m.post(ctx, orderNote, order)
 	}
-	return m, t.explain(ctx, err)
+	return m, t.diagnose(ctx, err)
 }
 
 // Ticket is what other pods find the mailbox by.
@@ -92,7 +92,7 @@ func (m *Mailbox) count(ctx context.Context) (notes int64, err error) {
 func (m *Mailbox) Deliveries(ctx context.Context) ([]Delivery, error) {
 	count, err := m.count(ctx)
 	if err != nil || count == m.notes {
-		return nil, m.target.explain(ctx, err)
+		return nil, m.target.diagnose(ctx, err)
 	}
 	notes, err := m.read(ctx, deliveryNote)
 	deliveries := make([]Delivery, len(notes))
@@ -100,7 +100,7 @@ func (m *Mailbox) Deliveries(ctx context.Context) ([]Delivery, error) {
 		err = errors.Join(err, json.Unmarshal([]byte(note), &deliveries[i]))
 	}
 	if err != nil {
-		return nil, m.target.explain(ctx, err)
+		return nil, m.target.diagnose(ctx, err)
 	}
 	m.notes = 1 + int64(len(notes))
 	return deliveries, nil
@@ -140,18 +140,18 @@ func (t *Target) Courier(ticket string) *Courier {
 	return &Courier{mailbox: Mailbox{target: t, name: t.workTable(ticket)}}
 }
 
-func (c *Courier) explain(ctx context.Context, err error) error {
+func (c *Courier) diagnose(ctx context.Context, err error) error {
 	if warehouse.HasCause(err, warehouse.Missing) {
 		return errNoOrder
 	}
-	return c.mailbox.target.explain(ctx, err)
+	return c.mailbox.target.diagnose(ctx, err)
 }
 
 // Order returns what the run's pod has left.
 func (c *Courier) Order(ctx context.Context) ([]byte, error) {
 	notes, err := c.mailbox.read(ctx, orderNote)
 	if err != nil || len(notes) != 1 {
-		return nil, c.explain(ctx, cmp.Or(err, errNoOrder))
+		return nil, c.diagnose(ctx, cmp.Or(err, errNoOrder))
 	}
 	return []byte(notes[0]), nil
 }
@@ -174,7 +174,7 @@ func (c *Courier) upload(ctx context.Context, load warehouse.Load) (map[string]i
 	t := c.mailbox.target
 	load.Name, c.undelivered = t.newStagedName(false), true
 	parts, err := t.warehouse.Upload(t.tagged(ctx), c.mailbox.name, load)
-	return parts, c.explain(ctx, cmp.Or(err, ctx.Err()))
+	return parts, c.diagnose(ctx, cmp.Or(err, ctx.Err()))
 }
 
 // Deliver lists the uploads in the mailbox, beside a report.
@@ -187,7 +187,7 @@ func (c *Courier) Deliver(ctx context.Context, index int, report []byte) error {
 	if err == nil {
 		c.undelivered = false
 	}
-	return c.explain(ctx, err)
+	return c.diagnose(ctx, err)
 }
 
 // CleanUp removes the uploads if the order's run has ended, and so can no longer do that.

@@ -35,9 +35,17 @@ func (w *write) defineModel(ctx context.Context) (err error) {
 		err = w.defineBeforeCommit(ctx, definition)
 	}
 	if err != nil || !definition.IsView {
-		return asRefusal(ctx, err)
+		return ExplainRefusal(t.location.Table.String(), asRefusal(ctx, err))
 	}
 	w.viewColumns, err = t.Columns(ctx, t.name)
+	return ExplainRefusal(t.location.Table.String(), err)
+}
+
+// ExplainRefusal gives a sqltext.Refused of a model's SQL its reason. The subject is the model, or what it reads.
+func ExplainRefusal(subject string, err error) error {
+	if refused, ok := errors.AsType[sqltext.Refused](err); ok {
+		return fault.New(api.ReasonModelFailed, "the warehouse refused the SQL for %s (%w): correct the model, or mend its upstreams", subject, refused)
+	}
 	return err
 }
 
@@ -68,7 +76,7 @@ func (w *write) defineBeforeCommit(ctx context.Context, definition warehouse.Def
 		}
 		definition.Query = "SELECT * FROM (" + definition.Query + ") G WHERE NOT EXISTS (SELECT 1 FROM " + guard.SQL + ")"
 	}
-	if err := t.announce(ctx, model.Unbuilt, w.intent); err != nil {
+	if err := t.storeIntentAndState(ctx, model.Unbuilt, w.intent); err != nil {
 		return err
 	}
 
@@ -83,13 +91,13 @@ func (w *write) defineBeforeCommit(ctx context.Context, definition warehouse.Def
 		return warehouse.ErrSuperseded
 	case refused: // The old one stands.
 		w.intent = intent{View: t.storedView}
-		_ = t.announce(ctx, &t.storedState, w.intent) // At worst it is made anew for nothing.
+		_ = t.storeIntentAndState(ctx, &t.storedState, w.intent) // At worst it is made anew for nothing.
 	}
 	return err
 }
 
-// announce stores an intent, and a state if one is given.
-func (t *Target) announce(ctx context.Context, stored *state.State, pending intent) error {
+// storeIntentAndState stores an intent, and a state if one is given.
+func (t *Target) storeIntentAndState(ctx context.Context, stored *state.State, pending intent) error {
 	if stored == nil {
 		return t.storeIntent(ctx, pending)
 	}
@@ -136,5 +144,5 @@ func (w *write) refreshModel(ctx context.Context) error {
 	if err := w.storeState(ctx); err != nil {
 		return err
 	}
-	return w.target.runAll(ctx, warehouse.Unbounded, w.tables(w.change.Log).Forget(w.change.Log, nil)...)
+	return w.target.runAll(ctx, warehouse.Unbounded, w.historySQL(w.change.Log).Forget(w.change.Log, nil)...)
 }

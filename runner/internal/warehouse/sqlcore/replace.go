@@ -12,7 +12,7 @@ import (
 // newRows returns the query for the rows of a Full load. With history, those that the target has too keep their generation and time.
 func (w *write) newRows() string {
 	if w.change.recording().Carries() {
-		return w.tables(w.change.recording()).Carried(w.change.recording(), w.change.Staged.Rows.Table)
+		return w.historySQL(w.change.recording()).Carried(w.change.recording(), w.change.Staged.Rows.Table)
 	}
 	return w.target.selectCandidate(w.change.Staged)
 }

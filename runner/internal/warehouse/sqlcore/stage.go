@@ -63,7 +63,7 @@ func (t *Target) load(ctx context.Context, load warehouse.Load) (warehouse.Name,
 	load.Name = t.newStagedName(load.Final != nil)
 	name, err := t.warehouse.Load(t.tagged(ctx), load)
 	t.staged = append(t.staged, stagedTable{name: cmp.Or(name, load.Name)})
-	return name, t.explain(ctx, cmp.Or(err, ctx.Err())) // Batches end early with the context.
+	return name, t.diagnose(ctx, cmp.Or(err, ctx.Err())) // Batches end early with the context.
 }
 
 func (t *Target) loadOf(rows Rows) warehouse.Load {

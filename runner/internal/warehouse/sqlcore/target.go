@@ -69,16 +69,22 @@ func (t *Target) Claim(ctx context.Context) (warehouse.Found, error) {
 		err = t.inspect(ctx)
 	}
 	if err == nil && t.stored.intent.encode() != "" {
-		err = t.finishIntent(ctx)
+		err = t.recoverIntent(ctx)
 	}
 	if err != nil {
-		return warehouse.Found{}, t.explain(ctx, err)
+		return warehouse.Found{}, t.diagnose(ctx, err)
 	}
 	return t.found()
 }
 
-// ClaimModel is Claim for a model, whose table or view may have any columns.
-func (t *Target) ClaimModel(ctx context.Context) error { return t.explain(ctx, t.claim(ctx)) }
+// ClaimModel is Claim for a model, whose table or view may have any columns. It returns only the state, which is empty for a new one.
+func (t *Target) ClaimModel(ctx context.Context) (state.State, error) {
+	if err := t.claim(ctx); err != nil {
+		return state.State{}, t.diagnose(ctx, err)
+	}
+	stored, err := t.StateAt(ctx, t.location)
+	return warehouse.Found{State: stored}.Stored(), t.diagnose(ctx, err)
+}
 
 func (t *Target) claim(ctx context.Context) error {
 	if t.claimed {
@@ -114,9 +120,9 @@ func (t *Target) isSuperseded(ctx context.Context) bool {
 	return t.claimed && !t.Dialect.Exclusive && errors.Is(t.confirmClaim(ctx), warehouse.ErrSuperseded)
 }
 
-// explain gives an error about the target its cause and its fix. A later run drops
-// this one's staged tables when it claims the target, so any failure may mean just that.
-func (t *Target) explain(ctx context.Context, err error) error {
+// diagnose finds out why a statement about the target has failed, and gives the error its reason and its fix. It may ask the warehouse:
+// a later run drops this one's staged tables when it claims the target, so any failure may mean just that.
+func (t *Target) diagnose(ctx context.Context, err error) error {
 	switch {
 	case err == nil || ctx.Err() != nil || fault.Reason(err) != "" || errors.Is(err, warehouse.ErrSuperseded):
 		return err

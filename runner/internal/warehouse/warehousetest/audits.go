@@ -6,21 +6,25 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/audit"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
-	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
 
-// addAudit gives a part an audit. Only through that does its state get its generation, so a commit that skips it shows.
-func addAudit(part *sqlcore.Part, judge func(audit.Target) error) {
-	audited := part.Change.State
-	part.Change.State.Generation = 99
-	part.Change.Audit = func(_ context.Context, table audit.Target) (state.State, error) { return audited, judge(table) }
+// auditor has one rule, which passes unless the function fails.
+type auditor func(audit.Target) error
+
+var passed = []api.AuditResult{{Name: "rule", Passed: true}}
+
+func (a auditor) Judge(_ context.Context, table audit.Target) (audit.Verdict, error) {
+	return audit.Verdict{Results: passed}, a(table)
 }
+
+func addAudit(part *sqlcore.Part, judge auditor) { part.Change.Auditor = judge }
 
 func (s suite) figure(table audit.Target, query string) audit.Figure {
 	s.Helper()

@@ -110,7 +110,7 @@ func (s suite) cancelled() {
 	s.load(1, pairs("1|1"))
 	ctx, cancel := context.WithCancel(s.Context())
 	cancel()
-	require.Error(s, sqlcore.Commit(ctx, []sqlcore.Part{s.replacing(2, pairs("2|2"))}))
+	require.Error(s, Commit(ctx, s.replacing(2, pairs("2|2"))))
 	s.requireHolds(1, pairs("1|1"))
 
 	// This one is cancelled when all is done but the COMMIT.
@@ -125,7 +125,7 @@ func (s suite) cancelled() {
 		cancel()
 		return nil
 	})
-	require.Error(s, sqlcore.Commit(ctx, []sqlcore.Part{part}))
+	require.Error(s, Commit(ctx, part))
 	s.requireHolds(1, pairs("1|1"))
 }
 

@@ -26,7 +26,8 @@ func (s suite) upstream() func(columns ...string) string {
 func (s suite) modelling(generation int64, definition *warehouse.Definition, refresh func(*sqlcore.Target, schema.Columns) error) sqlcore.Part {
 	s.Helper()
 	target := s.target()
-	require.NoError(s, target.ClaimModel(s.Context()))
+	_, claimErr := target.ClaimModel(s.Context())
+	require.NoError(s, claimErr)
 	_, object, err := target.InspectModel(s.Context())
 	require.NoError(s, err)
 	if definition != nil {

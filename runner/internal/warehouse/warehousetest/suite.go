@@ -1,6 +1,7 @@
 package warehousetest
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -111,9 +112,27 @@ func (s suite) merging(generation int64, added, removed table) sqlcore.Part {
 // commit also discards what was staged, whether or not it was published.
 func (s suite) commit(parts ...sqlcore.Part) error {
 	s.Helper()
-	err := sqlcore.Commit(s.Context(), parts)
+	_, refusal, err := sqlcore.Commit(s.Context(), parts)
 	for _, part := range parts {
 		require.NoError(s, part.Target.Discard(s.Context()))
+		if err == nil && refusal == nil && part.Change.Auditor != nil {
+			stored, err := part.Target.StateAt(s.Context(), part.Target.Location())
+			require.NoError(s, err)
+			require.Equal(s, passed, stored.LastRun.Result.Audits, "the state has to hold the audit's result")
+		}
+	}
+	return failureOf(refusal, err)
+}
+
+// Commit is sqlcore.Commit for a test that wants only an error, which a wrong count is too.
+func Commit(ctx context.Context, parts ...sqlcore.Part) error {
+	_, refusal, err := sqlcore.Commit(ctx, parts)
+	return failureOf(refusal, err)
+}
+
+func failureOf(refusal *sqlcore.Refusal, err error) error {
+	if refusal != nil {
+		return *refusal.Count
 	}
 	return err
 }
@@ -134,6 +153,7 @@ func (s suite) requireHashes(generation int64, data table) {
 	s.Helper()
 	found := s.inspect()
 	require.Equal(s, &warehouse.Table{Shape: data.columns.Shape(), HasOwnColumns: true, Rows: int64(len(data.rows))}, found.Table)
+	found.State.LastRun.Result.Audits = nil // commit has checked them.
 	require.Equal(s, new(stateOf(generation, data.columns, len(data.rows))), found.State)
 
 	var hashes []rowhash.Hash

@@ -4,20 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/audit"
 	"github.com/viewsync/viewsync/runner/internal/event"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
-// record makes a task's result.
-type record struct {
+// resultBuilder makes a task's results.
+type resultBuilder struct {
 	plan    api.Plan
 	task    api.TaskPlan
 	started time.Time
@@ -26,52 +26,38 @@ type record struct {
 	stored *state.State
 	// unreported are an earlier run's Events, which count however this one ends.
 	unreported []api.Event
-	// audits are the results of the last try at publishing.
-	audits []api.AuditResult
-	// result is the one for success.
-	result api.TaskResult
+	// failedAudits are the results of all rules, if one of them has failed the task.
+	failedAudits []api.AuditResult
 }
 
-// recall looks at the run that published last. If that is this very one, it takes its result, and returns true.
-func (r *record) recall(last state.Run) bool {
+// recall looks at the run that published last, and returns its result if that is this very run.
+func (r *resultBuilder) recall(last state.Run) *api.TaskResult {
 	if last.ID != "" && last.ID == r.task.UnsettledRunID {
 		r.unreported = append([]api.Event{event.Normal(api.ReasonOutcomeSettled, "the previous run did publish before it was lost: %s, %d rows read, generation %d",
 			last.Result.Mode, last.Result.Rows.Read, last.Result.Generation)}, last.Result.Events...)
 	}
 	if last.ID != r.plan.RunID || last.Result.Task != r.task.Name {
-		return false
+		return nil
 	}
-	r.result = last.Result
-	return true
+	return &last.Result
 }
 
 // complete adds what every result has.
-func (r *record) complete(result api.TaskResult, outcome api.Outcome) api.TaskResult {
+func (r *resultBuilder) complete(result api.TaskResult, outcome api.Outcome) api.TaskResult {
 	result.Task, result.Target, result.Outcome = r.task.Name, r.task.Target.String(), outcome
 	result.Key = append([]string{}, result.Key...)
 	result.Events = append(append([]api.Event{}, r.unreported...), result.Events...)
+	return r.ended(result)
+}
+
+// success completes the result that holds if the commit does.
+func (r *resultBuilder) success(result api.TaskResult) api.TaskResult {
+	return r.complete(result, api.OutcomeSucceeded)
+}
+
+// ended dates a result.
+func (r *resultBuilder) ended(result api.TaskResult) api.TaskResult {
 	result.DurationMillis, result.EndTime = time.Since(r.started).Milliseconds(), new(metav1.Now())
-	return result
-}
-
-// succeed completes and keeps the result that holds if the commit does.
-func (r *record) succeed(result api.TaskResult) api.TaskResult {
-	r.result = r.withAudits(r.complete(result, api.OutcomeSucceeded))
-	return r.result
-}
-
-// finish follows the commit.
-func (r *record) finish() {
-	r.result.DurationMillis, r.result.EndTime = time.Since(r.started).Milliseconds(), new(metav1.Now())
-}
-
-func (r *record) withAudits(result api.TaskResult) api.TaskResult {
-	result.Audits = slices.Clone(r.audits)
-	for _, each := range r.audits {
-		if !each.Passed {
-			result.Events = append(result.Events, event.Warning(api.ReasonAuditFailed, "%s", each.Message))
-		}
-	}
 	return result
 }
 
@@ -82,7 +68,7 @@ func outranksTimeout(ctx context.Context, err error) bool {
 }
 
 // failure reports an error beside the state that the task found.
-func (r *record) failure(ctx context.Context, err error) api.TaskResult {
+func (r *resultBuilder) failure(ctx context.Context, err error) api.TaskResult {
 	outcome := api.OutcomeFailed
 	switch cause := context.Cause(ctx); {
 	case outranksTimeout(ctx, err):
@@ -98,7 +84,7 @@ func (r *record) failure(ctx context.Context, err error) api.TaskResult {
 
 	var result api.TaskResult
 	if r.stored != nil {
-		result = describeState(r.plan, r.task, *r.stored)
+		result = statusOf(r.plan, r.task, *r.stored)
 	}
 	result.Reason, result.Message = fault.Reason(err), err.Error()
 	switch result.Reason {
@@ -107,7 +93,7 @@ func (r *record) failure(ctx context.Context, err error) api.TaskResult {
 	case api.ReasonOutcomeUnknown: // The state may be the old or the new.
 		result.NextMode, result.Key, result.KeyDetails = "", nil, api.KeyDetails{}
 	case api.ReasonAuditFailed:
-		result = r.withAudits(result)
+		result = audit.Report(result, r.failedAudits)
 	default:
 	}
 	if outcome == api.OutcomeFailed {
