@@ -209,3 +209,15 @@ func TestModelThatLacksAnUpstreamsPipelineIsGuarded(t *testing.T) {
 		}
 	})
 }
+
+func TestBrokenViewThatLacksAnUpstreamsPipelineIsGuarded(t *testing.T) {
+	onWarehousesThat(t, func(w *warehouse) bool { return !w.protectsViews }, func(t *testing.T, w *warehouse) {
+		r := newRegions(t, w, false, 10, 10)
+		require.Equal(t, api.OutcomeSucceeded, r.union(false, nil, r.large, r.small).Outcome)
+		r.administer("DROP TABLE IF EXISTS <wh.part_large>")
+
+		requireFailed(t, r.union(false, nil, r.small), api.ReasonShrinkRefused, "cannot be counted", "allow: [Shrink]")
+		require.Equal(t, api.OutcomeSucceeded, r.union(false, []api.Guard{api.GuardShrink}, r.small).Outcome)
+		require.Len(t, r.rowsOf("everything"), 10)
+	})
+}

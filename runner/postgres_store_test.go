@@ -78,7 +78,12 @@ func (s *postgresStore) awaitIdle() {
 
 func (s *postgresStore) hasLockWait() bool {
 	s.t.Helper()
-	return len(s.plainQuery(otherSessions+" AND cardinality(pg_blocking_pids(pid)) > 0")) > 0
+	return s.countLockWaits() > 0
+}
+
+func (s *postgresStore) countLockWaits() int {
+	s.t.Helper()
+	return len(s.plainQuery(otherSessions + " AND cardinality(pg_blocking_pids(pid)) > 0"))
 }
 
 // query copies the tables and views that the query names into DuckDB, all from one snapshot, and runs it there.

@@ -21,7 +21,7 @@ var (
 	}
 	postgreSQL = &warehouse{
 		name: "PostgreSQL", create: newPostgresStore, cutConnection: cutPostgresDestination, someHash: "gen_random_uuid()", foreignNumber: "numeric", textType: "text",
-		transactionalDDL: true, concurrentRuns: true, exactTypes: true, refusesNUL: true, quotesKeepCase: true,
+		transactionalDDL: true, concurrentRuns: true, exactTypes: true, refusesNUL: true, quotesKeepCase: true, protectsViews: true,
 	}
 )
 
@@ -50,6 +50,8 @@ type warehouse struct {
 	refusesNUL bool
 	// quotesKeepCase says that "V" does not name a table that was landed as v.
 	quotesKeepCase bool
+	// protectsViews says that a table cannot be dropped from under a view.
+	protectsViews bool
 }
 
 func allowConcurrentRuns(w *warehouse) bool { return w.concurrentRuns }

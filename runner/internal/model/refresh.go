@@ -153,7 +153,7 @@ func (b *Build) refreshTable(ctx context.Context, log decide.Log) (done refreshe
 func (b *Build) writeOrFallBack(ctx context.Context, o outlook, planned refreshed) (done refreshed, err error) {
 	done = planned
 	done.rows, err = b.writeRows(ctx, o, api.Refresh(done.mode))
-	if err != nil || done.mode != api.ModeIncremental || done.rows.Written() == 0 {
+	if err != nil || done.mode != api.ModeIncremental {
 		return done, err
 	}
 	reloaded, err := b.reloadedUpstream(ctx)
