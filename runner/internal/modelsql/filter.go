@@ -43,7 +43,7 @@ func (m *Model) where(filters []api.Filter) error {
 
 var (
 	number = regexp.MustCompile(`^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?$`)
-	// times have, for each kind, the name of its type in DuckDB and Snowflake, and how its values are written.
+	// times have, for each kind, the name of its type where a dialect does not set CastsLiterals, and how its values are written.
 	times = map[landing.Kind]struct{ name, layout string }{
 		landing.Date:      {"DATE", time.DateOnly},
 		landing.Time:      {"TIME", "15:04:05.999999"},

@@ -194,6 +194,9 @@ func (b *backend) Transaction(ctx context.Context, transaction *warehouse.Transa
 			if err := b.confirmRowsSurvived(ctx, write.Staged); err != nil {
 				return err
 			}
+			if err := b.refuseCascades(ctx, write.Table); err != nil {
+				return err
+			}
 		}
 		return work()
 	})
