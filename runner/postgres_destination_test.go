@@ -275,6 +275,14 @@ func TestPostgresRefusesTheSourcesOwnRelation(t *testing.T) {
 
 	p.destinationSecret["url"] = []byte(strings.Replace(postgres.URL(p.database), "127.0.0.1", "localhost", 1))
 	requireFailed(t, p.run(api.ActionSync, api.GuardAdopt), api.ReasonTargetConflict, "public.t is the source's own relation")
+	p.entry("name: v")
+	p.fails(api.ReasonTargetConflict, "public.v is the source's own relation")
+	p.entry("name: t")
+	p.inDestination("ALTER ROLE <analyst> LOGIN PASSWORD 'secret'")
+	asSuperuser := p.destinationSecret["url"]
+	p.destinationSecret["url"] = []byte(postgres.URLFor(p.analyst, "secret", p.database))
+	p.fails(api.ReasonTargetConflict, "public.t is the source's own relation")
+	p.destinationSecret["url"] = asSuperuser
 	require.Contains(t, fmt.Sprint(p.check()), "the source's own relation")
 	require.Equal(t, []string{"0"}, p.source("SELECT count(*) FROM pg_namespace WHERE nspname = '_viewsync'"))
 

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -37,7 +38,15 @@ type syncJob struct {
 }
 
 func (s *syncJob) inspect(ctx context.Context) (state.State, error) {
-	return s.remember(s.tools.Target.Inspect(ctx))
+	stored, err := s.remember(s.tools.Target.Inspect(ctx))
+	if reason := fault.Reason(err); reason != api.ReasonTargetConflict && reason != api.ReasonPermissionDenied {
+		return stored, err
+	}
+	// Their advice, to drop the view or to take over the table, must not be given about the source's own.
+	if origin, resolveErr := s.env.Resolve(ctx, s.tools.Task); resolveErr == nil {
+		err = cmp.Or(s.env.RefuseOwnSource(ctx, s.tools.Task, origin.Relation), err)
+	}
+	return stored, err
 }
 
 func (s *syncJob) claim(ctx context.Context) (_ state.State, err error) {

@@ -63,7 +63,7 @@ type Warehouse struct {
 	Shortcuts Shortcuts
 }
 
-// Shortcuts are faster ways to parts of the work on keys, each of which has earned its place in a measurement. Any may be nil.
+// Shortcuts are faster ways to parts of the work, each of which has earned its place in a measurement. Any may be nil.
 type Shortcuts struct {
 	// ProveUnique counts a table's rows if it can show that no two share these columns and none has a NULL in them. False proves nothing.
 	ProveUnique func(ctx context.Context, table Name, columns schema.Columns) (rows int64, proven bool, err error)
@@ -71,6 +71,8 @@ type Shortcuts struct {
 	KnownNulls func(ctx context.Context, table Name, columns schema.Columns) (map[int]key.Profile, error)
 	// Fingerprints runs a query that selects so many of the Dialect's fingerprints.
 	Fingerprints func(ctx context.Context, query string, width int) ([][]uint64, error)
+	// Remove deletes a table's rows whose hashes a staged table lists, of which there are so many. If it declines, it has done nothing.
+	Remove func(ctx context.Context, table, removals Name, rows int64) (done bool, err error)
 }
 
 // Task says whom a Backend is working for.

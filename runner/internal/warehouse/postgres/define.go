@@ -10,6 +10,9 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
+// scratchSchema stands for that of the session's temporary tables.
+const scratchSchema = "pg_temp"
+
 func (b *backend) Define(ctx context.Context, definition warehouse.Definition) (_ warehouse.Name, err error) {
 	if definition.IsView {
 		if definition.Query, err = b.dialect.Syntax.Query(definition.Query); err != nil {
@@ -40,7 +43,7 @@ func (b *backend) Define(ctx context.Context, definition warehouse.Definition) (
 
 // defineScratch makes a temporary table, so that a killed run leaves none.
 func (b *backend) defineScratch(ctx context.Context, definition warehouse.Definition) (warehouse.Name, error) {
-	definition.Name = nameOf("pg_temp", definition.Name.Table)
+	definition.Name = nameOf(scratchSchema, definition.Name.Table)
 	return definition.Name, b.atomically(ctx, func() error {
 		if err := b.ddl(ctx, "DROP TABLE IF EXISTS "+definition.Name.SQL); err != nil {
 			return err

@@ -98,6 +98,18 @@ func declared(t landing.Type) string {
 	return typeName(t)
 }
 
+func fingerprint(value string, kind landing.Type) string {
+	return "COALESCE(" + hashText(value, kind, "0") + ", 0)"
+}
+
+// hashText is NULL if the value or the seed is. It hashes the value's text, since the server would first fold a number of 64 bits into 32.
+func hashText(value string, kind landing.Type, seed string) string {
+	if kind.IsFloat() {
+		value += " + 0" // -0 equals 0, and has another text.
+	}
+	return "hashtextextended(CAST(" + value + " AS text)" + byteOrder + ", " + seed + ")"
+}
+
 func aggregate(function, value string, kind landing.Type) string {
 	switch {
 	case function == "SUM" && kind.Kind == landing.Real: // It would be added up in 32 bits.

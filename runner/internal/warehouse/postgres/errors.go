@@ -96,6 +96,8 @@ func (b *backend) explain(ctx context.Context, err error) error {
 	case refused.Code == privilegeMissing && refused.Routine == "check_enable_rls":
 		return fault.Granting(fault.New(api.ReasonPermissionDenied, "row security would hide rows from viewsync (%w): "+
 			"let role %s own the table, with NO FORCE ROW LEVEL SECURITY", refused, names.Quote(b.role)), "ALTER ROLE "+names.Quote(b.role)+" BYPASSRLS")
+	case refused.Code == noSuchTable && strings.Contains(refused.Message, scratchSchema+"."):
+		return fault.New(api.ReasonDestinationFailed, "a temporary table is gone (%w): run again, and not through a pooler in transaction mode", refused)
 	case refused.isRowTooBig():
 		return fault.New(api.ReasonValueRejected, "a row of %s does not fit in one of PostgreSQL's pages (%w): exclude some columns", subject(ctx), err)
 	case refused.Code == tooManyColumns && refused.Routine == "ATExecAddColumn":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -146,4 +147,24 @@ func TestACrashOfTheServerPublishesNoWrongRows(t *testing.T) {
 	_, err = mailbox.Collect(t.Context(), staged.Rows, deliveries)
 	requireFault(t, err, api.ReasonDestinationFailed, "crash")
 	d.requireAmounts("1", "2")
+}
+
+func TestAMergeRemovesFewRowsAndMany(t *testing.T) {
+	d := newDatabase(t)
+	w := d.open()
+	rows, hashes := make([]string, maxLocated+4), make([]rowhash.Hash, maxLocated+4)
+	for i := range rows {
+		rows[i] = strconv.Itoa(i)
+		hashes[i] = hashOf(amounts, rows[i])
+	}
+	require.NoError(t, d.load(w, amounts, rows...))
+	for _, removed := range []struct{ from, to int }{{3, len(rows)}, {1, 2}} {
+		target := d.claim(w)
+		removals, err := target.StageRemovals(t.Context(), hashes[removed.from:removed.to])
+		require.NoError(t, err)
+		rows = slices.Delete(rows, removed.from, removed.to)
+		staged := sqlcore.Staged{Removals: removals, Removed: int64(removed.to - removed.from)}
+		require.NoError(t, warehousetest.Commit(t.Context(), sqlcore.Part{Target: target, Change: sqlcore.Change{State: state.State{Rows: int64(len(rows))}, Staged: staged}}))
+		d.requireAmounts(rows...)
+	}
 }

@@ -74,7 +74,8 @@ func open(ctx context.Context, options Options, limits timeouts) (*warehouse.War
 		return nil, err
 	}
 	return &warehouse.Warehouse{
-		Backend: b, Dialect: b.dialect, Upload: b.upload, Identify: b.identify, Shortcuts: warehouse.Shortcuts{ProveUnique: b.proveUnique},
+		Backend: b, Dialect: b.dialect, Upload: b.upload, Identify: b.identify,
+		Shortcuts: warehouse.Shortcuts{ProveUnique: b.proveUnique, Remove: b.remove},
 	}, nil
 }
 

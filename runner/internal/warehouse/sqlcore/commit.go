@@ -231,8 +231,7 @@ func (w *write) writeRows(ctx context.Context) error {
 func (w *write) merge(ctx context.Context) error {
 	t, staged := w.target, w.change.Staged
 	if staged.Removed > 0 {
-		rest := fmt.Sprintf(" USING %s R WHERE T.%s = R.%[2]s", staged.Removals.SQL, t.Dialect.Column(schema.HashColumn))
-		if _, err := t.run(ctx, deletion(t.name.SQL, rest, warehouse.Routine)); err != nil {
+		if err := t.remove(ctx, staged); err != nil {
 			return err
 		}
 	}
@@ -240,6 +239,17 @@ func (w *write) merge(ctx context.Context) error {
 		return nil
 	}
 	return t.runAll(ctx, warehouse.Routine, w.insertion("INSERT", t.selectCandidate(staged)))
+}
+
+func (t *Target) remove(ctx context.Context, staged Staged) error {
+	if shortcut := t.warehouse.Shortcuts.Remove; shortcut != nil {
+		if done, err := shortcut(t.tagged(ctx), t.name, staged.Removals, staged.Removed); done || err != nil {
+			return err
+		}
+	}
+	rest := fmt.Sprintf(" USING %s R WHERE T.%s = R.%[2]s", staged.Removals.SQL, t.Dialect.Column(schema.HashColumn))
+	_, err := t.run(ctx, deletion(t.name.SQL, rest, warehouse.Routine))
+	return err
 }
 
 func (w *write) insertion(verb, query string) string {
