@@ -18,9 +18,11 @@ func foldedName(name warehouse.Name) api.TableName {
 	return api.TableName{Schema: names.FoldASCII(name.Schema), Table: names.FoldASCII(name.Table)}
 }
 
-// catalogRows picks from one of DuckDB's catalog functions, by a folded schema and name as arguments.
-func catalogRows(function, nameColumn string) string {
-	return "FROM " + function + "() WHERE database_name = '" + alias + "' AND " + folded("schema_name") + " = ? AND " + folded(nameColumn) + " = ?"
+// catalogRows picks a table's rows from one of DuckDB's catalog functions.
+func catalogRows(function, nameColumn string, name warehouse.Name) string {
+	key := foldedName(name)
+	return "FROM " + function + "() WHERE database_name = " + literal(alias) +
+		" AND " + folded("schema_name") + " = " + literal(key.Schema) + " AND " + folded(nameColumn) + " = " + literal(key.Table)
 }
 
 // List implements warehouse.Backend.
@@ -51,8 +53,8 @@ func (b *backend) describe(ctx context.Context, name warehouse.Name) (*warehouse
 	if err := b.use(ctx, alias); err != nil {
 		return nil, err
 	}
-	description, key := &warehouse.Description{}, foldedName(name)
-	err := b.conn.QueryRowContext(ctx, "SELECT EXISTS ("+catalogRows("duckdb_views", "view_name")+")", key.Schema, key.Table).Scan(&description.IsView)
+	description := &warehouse.Description{}
+	err := b.scanRow(ctx, "SELECT EXISTS ("+catalogRows("duckdb_views", "view_name", name)+")", &description.IsView)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +72,7 @@ func (b *backend) describe(ctx context.Context, name warehouse.Name) (*warehouse
 		return nil, nil
 	}
 	// DuckDB may have taken the name of a missing table for a file's. The catalog knows.
-	err = b.eachRow(ctx, addColumn, "SELECT column_name, data_type "+catalogRows("duckdb_columns", "table_name"), key.Schema, key.Table)
+	err = b.eachRow(ctx, addColumn, "SELECT column_name, data_type "+catalogRows("duckdb_columns", "table_name", name))
 	if err != nil || description.Columns == nil {
 		return nil, err
 	}

@@ -31,8 +31,8 @@ func (b *backend) hasScatteredLog(ctx context.Context) (scattered bool, err erro
 	if err := b.use(ctx, qualifiedSchema(b.workSchema)); err != nil {
 		return false, err
 	}
-	err = b.conn.QueryRowContext(ctx, fmt.Sprintf(
-		"SELECT count(DISTINCT row_group_id) >= %d + (SELECT count(*) FROM runs) // %d FROM pragma_storage_info('runs')", strayGroups, groupRows)).Scan(&scattered)
+	err = b.scanRow(ctx, fmt.Sprintf(
+		"SELECT count(DISTINCT row_group_id) >= %d + (SELECT count(*) FROM runs) // %d FROM pragma_storage_info('runs')", strayGroups, groupRows), &scattered)
 	return scattered, err
 }
 
@@ -42,10 +42,9 @@ func (b *backend) compact(ctx context.Context) error {
 	widest, height := 0, int64(0)
 	err := b.eachRow(ctx, func(row warehouse.Row) error {
 		var name api.TableName
-		var columns int
-		var size int64
+		var columns, size int64
 		err := row.Scan(&name.Schema, &name.Table, &columns, &size)
-		tables, widest, height = append(tables, name), max(widest, columns), height+size
+		tables, widest, height = append(tables, name), max(widest, int(columns)), height+size
 		return err
 	}, "SELECT schema_name, table_name, column_count, estimated_size FROM duckdb_tables() WHERE database_name = ?", alias)
 	if err != nil {
@@ -80,10 +79,10 @@ func (b *backend) hasLargeRows(ctx context.Context, table api.TableName) (large 
 	if strings.Contains(table.Schema+table.Table, `"`) { // The function below cannot be given such a name.
 		return false, nil
 	}
-	err = b.conn.QueryRowContext(ctx, fmt.Sprintf(`
+	err = b.scanRow(ctx, fmt.Sprintf(`
 		SELECT count(*) FILTER (bytes > %[2]d / 2 AND bytes * %[3]d > %[2]d * height) > 1 FROM (
 			SELECT sum(len(additional_block_ids)) * %[4]d AS bytes, sum(count) FILTER (column_path = '[0]') AS height
 			FROM pragma_storage_info(%[1]s) GROUP BY row_group_id)`,
-		literal(qualified(table.Schema, table.Table)), sliceBytes, vectorRows, b.blockSize)).Scan(&large)
+		literal(qualified(table.Schema, table.Table)), sliceBytes, vectorRows, b.blockSize), &large)
 	return large, err
 }

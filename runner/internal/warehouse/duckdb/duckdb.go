@@ -92,7 +92,8 @@ func (b *backend) open(ctx context.Context, path, options string, steps ...func(
 	b.staged = map[string]stagedTable{}
 	for _, step := range append([]func(context.Context) error{b.readSettings, b.grantAll}, steps...) {
 		if err := step(ctx); err != nil {
-			return nil, errors.Join(fmt.Errorf("cannot prepare %s: %w", path, b.classify(ctx, err)), b.close())
+			b.close()
+			return nil, fmt.Errorf("cannot prepare %s: %w", path, b.classify(ctx, err))
 		}
 	}
 	return &warehouse.Warehouse{
@@ -106,7 +107,7 @@ func (b *backend) Close() (err error) {
 	if b.compactionDue {
 		err = b.compact(context.Background())
 	}
-	err = errors.Join(err, b.close())
+	b.close()
 	if b.throwawayFolder != "" {
 		err = errors.Join(err, os.RemoveAll(b.throwawayFolder))
 	}
@@ -114,8 +115,8 @@ func (b *backend) Close() (err error) {
 }
 
 func (b *backend) readSettings(ctx context.Context) error {
-	return b.conn.QueryRowContext(ctx, "SELECT block_size, current_setting('memory_limit') FROM pragma_database_size() WHERE database_name = ?", alias).
-		Scan(&b.blockSize, &b.defaultLimit)
+	return b.scanRow(ctx, "SELECT block_size, current_setting('memory_limit') FROM pragma_database_size() WHERE database_name = "+literal(alias),
+		&b.blockSize, &b.defaultLimit)
 }
 
 // confine keeps a user's query from other files, and so from the Secrets.

@@ -6,23 +6,24 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/duckdb/duckdb-go/v2"
-
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/memory"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
-var missingObject = regexp.MustCompile(`(?s)^Catalog Error: (Table|View|Schema) with name .* does not exist`)
+var (
+	missingObject = regexp.MustCompile(`(?s)^Catalog Error: (Table|View|Schema) with name .* does not exist`)
+	machineFault  = regexp.MustCompile(`^(Out of Memory|IO|INTERRUPT) Error`)
+)
 
 // classify makes a ServerError of one that DuckDB has raised, and leaves any other as it is.
 func (b *backend) classify(ctx context.Context, err error) error {
-	raised, ok := errors.AsType[*duckdb.Error](err)
+	raised, ok := errors.AsType[engineError](err)
 	if !ok || warehouse.IsAnswer(err) || fault.Reason(err) != "" {
 		return err
 	}
-	message, _, _ := strings.Cut(withoutPosition(raised.Msg), `Use "SET `) // No setting is the user's to make.
+	message, _, _ := strings.Cut(withoutPosition(raised.Error()), `Use "SET `) // No setting is the user's to make.
 	server := warehouse.ServerError{Message: strings.Join(strings.Fields(message), " "), Err: err}
 	switch {
 	case isOutOfMemory(err) && b.Budget.Limit > 0:
@@ -30,9 +31,9 @@ func (b *backend) classify(ctx context.Context, err error) error {
 		server.Err = reworded{cause: err, error: fault.New(api.ReasonMemoryTooSmall,
 			"DuckDB could not write %s within a memory limit of %s, even with the help of the disk: %s",
 			b.subject(ctx), memory.InMiB(b.Budget.Limit), memory.Cure(2*b.Budget.Limit))}
-	case isOutOfMemory(err) || raised.Type == duckdb.ErrorTypeOutOfMemory || raised.Type == duckdb.ErrorTypeIO || raised.Type == duckdb.ErrorTypeInterrupt:
+	case isOutOfMemory(err) || machineFault.MatchString(raised.Error()):
 		server.Cause = warehouse.Interrupted
-	case missingObject.MatchString(raised.Msg):
+	case missingObject.MatchString(raised.Error()):
 		server.Cause = warehouse.Missing
 	}
 	return server
@@ -60,8 +61,8 @@ func withoutPosition(message string) string {
 	return message
 }
 
-// isOutOfMemory reports whether DuckDB has met its limit. It goes by the message, since a COMMIT or a checkpoint gives such an error another type.
+// isOutOfMemory reports whether DuckDB has met its limit. A COMMIT or a checkpoint gives such an error another type.
 func isOutOfMemory(err error) bool {
-	raised, ok := errors.AsType[*duckdb.Error](err)
-	return ok && (strings.Contains(raised.Msg, "Increasing the memory limit") || strings.Contains(raised.Msg, "Failed to change memory limit"))
+	raised, ok := errors.AsType[engineError](err)
+	return ok && (strings.Contains(raised.Error(), "Increasing the memory limit") || strings.Contains(raised.Error(), "Failed to change memory limit"))
 }

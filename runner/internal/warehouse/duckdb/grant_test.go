@@ -22,7 +22,7 @@ func TestLoadedIndexTakesNoneOfTheNextTasksMemory(t *testing.T) {
 	require.NoError(t, b.resetGrant(t.Context()))
 	require.NoError(t, b.besideHashSet(t.Context(), 0, true, memory.LeastDuckDB, func() error {
 		var held int64
-		err := b.conn.QueryRowContext(t.Context(), "SELECT sum(memory_usage_bytes)::BIGINT FROM duckdb_memory()").Scan(&held)
+		err := b.scanRow(t.Context(), "SELECT sum(memory_usage_bytes)::BIGINT FROM duckdb_memory()", &held)
 		require.Greater(t, held, int64(idleBytes), "the index has to be loaded")
 		require.GreaterOrEqual(t, b.granted.bytes-held, int64(memory.LeastDuckDB))
 		return err

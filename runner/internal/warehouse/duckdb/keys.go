@@ -20,7 +20,7 @@ import (
 var neverNull = regexp.MustCompile(`\[Has Null: false, Has No Null: \w+\](\[Approx Unique: \d+\])?$`)
 
 func (b *backend) queryRow(ctx context.Context, query string, into ...any) error {
-	return b.classify(ctx, b.retryWithAllMemory(ctx, func() error { return b.conn.QueryRowContext(ctx, query).Scan(into...) }))
+	return b.classify(ctx, b.retryWithAllMemory(ctx, func() error { return b.scanRow(ctx, query, into...) }))
 }
 
 // proveUnique looks for two rows with the same hash of the columns. If there are none, none
@@ -80,7 +80,7 @@ func (b *backend) knownNulls(ctx context.Context, table warehouse.Name, columns 
 	return known, nil
 }
 
-// fingerprints reads whole vectors, where database/sql would move one value at a time.
+// fingerprints reads whole vectors, where a Row would hand over one value at a time.
 func (b *backend) fingerprints(ctx context.Context, query string, width int) (all [][]uint64, err error) {
 	err = b.retryWithAllMemory(ctx, func() error {
 		all = nil

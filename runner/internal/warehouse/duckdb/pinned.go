@@ -11,12 +11,15 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
-const (
+var (
 	// usualFormat has blocks of a quarter of DuckDB's own size, since a load holds three for each column.
-	usualFormat = "&default_block_size=65536"
+	usualFormat = map[string]string{"default_block_size": "65536"}
 	// formatForManyTables has blocks no larger than the buffer of a column of 8 bytes, so only narrower ones stay pinned. In the oldest
 	// version of the format, the columns' statistics would fill so many of those that a checkpoint takes quadratic time.
-	formatForManyTables = "&default_block_size=16384&storage_compatibility_version=v1.2.0"
+	formatForManyTables = map[string]string{"default_block_size": "16384", "storage_compatibility_version": "v1.2.0"}
+)
+
+const (
 	// manyTables is the number, in one transaction, from which a new file gets that format.
 	manyTables = 100
 	// pinnedColumnBytes is the most that a column pins: 16 bytes for each value, and one for whether it is NULL.
@@ -34,7 +37,7 @@ type stagedTable struct {
 	largestVector int64
 }
 
-func (r Resources) formatOf(path string) string {
+func (r Resources) formatOf(path string) map[string]string {
 	if r.TablesTogether >= manyTables && !exists(path) {
 		return formatForManyTables
 	}

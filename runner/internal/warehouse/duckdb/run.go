@@ -36,24 +36,20 @@ func (b *backend) prepareFor(ctx context.Context, statement warehouse.Statement)
 	}
 }
 
-func (b *backend) run(ctx context.Context, statement warehouse.Statement) (int64, error) {
-	args := make([]any, len(statement.Args))
-	for i, arg := range statement.Args {
-		args[i] = arg
-	}
+func (b *backend) run(ctx context.Context, statement warehouse.Statement) (written int64, err error) {
 	if statement.Each != nil {
-		return 0, b.eachRow(ctx, statement.Each, statement.SQL, args...)
+		return 0, b.eachRow(ctx, statement.Each, statement.SQL, statement.Args...)
 	}
 	if statement.DeletesFrom != "" {
 		if err := b.loadIndexes(ctx, statement.DeletesFrom); err != nil {
 			return 0, err
 		}
 	}
-	result, err := b.conn.ExecContext(ctx, statement.SQL, args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
+	err = b.send(ctx, request{sql: statement.SQL, args: statement.Args, read: func(result *mapping.Result) error {
+		written = int64(mapping.RowsChanged(result))
+		return nil
+	}})
+	return written, err
 }
 
 // loadIndexes loads any that someone added. A unique one that is loaded only after a delete still sees the old keys.
@@ -61,16 +57,11 @@ func (b *backend) loadIndexes(ctx context.Context, table string) error {
 	return b.exec(ctx, "INSERT INTO "+table+" FROM "+table+" LIMIT 0")
 }
 
-// storedUUID is a UUID in DuckDB's memory: a 128-bit integer with its top bit flipped.
-type storedUUID struct {
-	lo, hi uint64
-}
-
 // Hashes implements warehouse.Backend.
 func (b *backend) Hashes(ctx context.Context, query warehouse.HashQuery, each func(rowhash.Hash) bool) error {
 	withoutNulls := "SELECT coalesce(h, '00000000-0000-0000-0000-000000000000'::UUID) FROM (" + query.SQL + ") q (h)"
 	passOn := func(chunk mapping.DataChunk) bool {
-		for _, stored := range vectorOf[storedUUID](chunk, 0) {
+		for _, stored := range vectorOf[hugeInt](chunk, 0) { // A UUID is kept with its top bit flipped.
 			if !each(rowhash.Hash{Hi: stored.hi ^ 1<<63, Lo: stored.lo}) {
 				return false
 			}
