@@ -1,5 +1,7 @@
 package warehouse
 
+import "github.com/viewsync/viewsync/runner/internal/schema"
+
 // Statement is SQL that viewsync has written.
 type Statement struct {
 	SQL string
@@ -75,8 +77,11 @@ type Write struct {
 	// Merges says that some rows are removed and those of Staged added. Else the rows are replaced, computed or left alone.
 	Merges bool
 	// Staged is empty if there is no such table.
-	Staged  Name
-	Columns int
+	Staged Name
+	// Records says that the rows which end go to a history or a change log.
+	Records bool
+	// Columns are all that the table has afterwards.
+	Columns schema.Columns
 	// Rows is how many the table has afterwards, and Removed how many a merge takes out.
 	Rows, Removed int64
 	// GenerationAfter is known only once the transaction's work is done.

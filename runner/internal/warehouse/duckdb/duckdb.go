@@ -26,6 +26,8 @@ type backend struct {
 	workSchema string
 	blockSize  int64
 	granted    grant
+	// ceiling is the most that may be granted.
+	ceiling grant
 	// defaultLimit is the memory that DuckDB allows itself on this machine, as it writes that.
 	defaultLimit string
 
@@ -89,6 +91,7 @@ func (b *backend) open(ctx context.Context, path, options string, steps ...func(
 	if b.file, err = attach(ctx, path, options, b.formatOf(path)); err != nil {
 		return nil, err
 	}
+	b.ceiling = grant{bytes: b.Budget.DuckDB(0), threads: threadsFor(b.Budget.DuckDB(0), 2*perThread)}
 	b.staged = map[string]stagedTable{}
 	for _, step := range append([]func(context.Context) error{b.readSettings, b.grantAll}, steps...) {
 		if err := step(ctx); err != nil {

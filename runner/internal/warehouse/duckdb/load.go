@@ -83,7 +83,7 @@ func (b *backend) load(ctx context.Context, load warehouse.Load) error {
 		}
 	}
 	b.staged[load.Name.SQL] = stagedTable{
-		inFile: isInFile(load.Name), pinned: b.pinnedBytes(len(load.Table) + len(schema.OwnColumns)), largestVector: parts.largestVector,
+		inFile: isInFile(load.Name), pinned: b.pinnedBytes(dialect.TargetColumns(load.Table)), largestVector: parts.largestVector,
 	}
 	if !isInFile(load.Name) || parts.largestVector <= sliceBytes/2 {
 		return nil

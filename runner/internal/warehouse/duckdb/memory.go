@@ -97,21 +97,20 @@ func (b *backend) evict(ctx context.Context) (evicted bool, err error) {
 
 // grantMore adds to what DuckDB has, as far as the budget goes.
 func (b *backend) grantMore(ctx context.Context, bytes int64) error {
-	return b.setGrant(ctx, grant{bytes: min(b.granted.bytes, b.Budget.DuckDB(0)-bytes) + bytes, threads: b.granted.threads})
+	return b.setGrant(ctx, grant{bytes: min(b.granted.bytes, b.ceiling.bytes-bytes) + bytes, threads: b.granted.threads})
 }
 
 // grantAll lasts until the next task starts.
 func (b *backend) grantAll(ctx context.Context) error {
-	bytes := b.Budget.DuckDB(0)
-	if b.Budget.Limit > 0 && bytes > b.granted.bytes {
+	if b.Budget.Limit > 0 && b.ceiling.bytes > b.granted.bytes {
 		debug.FreeOSMemory() // A hash set that is done with may still take that room.
 	}
-	return b.setGrant(ctx, grant{bytes: bytes, threads: threadsFor(bytes, 2*perThread)})
+	return b.setGrant(ctx, b.ceiling)
 }
 
 // grantAtLeast makes room for one thread that needs that much, and keeps no more threads than fit.
 func (b *backend) grantAtLeast(ctx context.Context, needed int64) error {
-	bytes := max(b.granted.bytes, min(needed, b.Budget.DuckDB(0)))
+	bytes := max(b.granted.bytes, min(needed, b.ceiling.bytes))
 	return b.setGrant(ctx, grant{bytes: bytes, threads: min(b.granted.threads, threadsFor(bytes, needed))})
 }
 
@@ -165,7 +164,7 @@ func (b *backend) bytesToMove(columns int, held int64) int64 {
 // retryWithAllMemory runs a statement or a transaction, and again with all memory if it could not spill enough.
 func (b *backend) retryWithAllMemory(ctx context.Context, work func() error) error {
 	err := work()
-	if !isOutOfMemory(err) || b.inTransaction || b.granted.bytes == b.Budget.DuckDB(0) {
+	if !isOutOfMemory(err) || b.inTransaction || b.granted.bytes == b.ceiling.bytes {
 		return err
 	}
 	if err := b.grantAll(ctx); err != nil {

@@ -7,7 +7,9 @@ package duckdb
 import (
 	"context"
 
+	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/runner/internal/memory"
+	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
@@ -22,8 +24,10 @@ var (
 const (
 	// manyTables is the number, in one transaction, from which a new file gets that format.
 	manyTables = 100
-	// pinnedColumnBytes is the most that a column pins: 16 bytes for each value, and one for whether it is NULL.
-	pinnedColumnBytes = vectorRows * 17
+	// nullsBytes is the buffer that says which of a column's values are NULL.
+	nullsBytes = vectorRows + 512
+	// deletesBytes is what a table pins from its first delete until a checkpoint.
+	deletesBytes = 256 << 10
 	// stagedShare is how much the staged tables may pin outside the file, and again in it.
 	stagedShare = 12 * memory.MiB
 )
@@ -56,7 +60,33 @@ func (b *backend) pinnedByStaged() (inFile, outside int64) {
 	return inFile, outside
 }
 
-func (b *backend) pinnedBytes(columns int) int64 { return int64(columns) * pinnedColumnBytes }
+// pinnedBytes returns what a table of these columns pins.
+func (b *backend) pinnedBytes(columns schema.Columns) (pinned int64) {
+	for _, column := range columns {
+		pinned += nullsBytes
+		if buffer := vectorRows * valueBytes(column.Type); buffer < b.blockSize {
+			pinned += buffer
+		}
+	}
+	return pinned
+}
+
+// valueBytes returns what a value takes in a vector.
+func valueBytes(t landing.Type) int64 {
+	switch kind := t.Kind; {
+	case kind == landing.Boolean:
+		return 1
+	case kind == landing.SmallInt, kind == landing.Decimal && t.Precision <= 4:
+		return 2
+	case kind == landing.Integer, kind == landing.Real, kind == landing.Date, kind == landing.Decimal && t.Precision <= 9:
+		return 4
+	case kind == landing.BigInt, kind == landing.Double, kind == landing.Time, kind == landing.Timestamp, kind == landing.Instant,
+		kind == landing.Decimal && t.Precision <= 18:
+		return 8
+	default:
+		return 16
+	}
+}
 
 // placeStaged keeps a table out of the file, which is faster, unless it may become its target or others
 // already pin their share of memory. It also frees what those in the file pin, once that is their share.

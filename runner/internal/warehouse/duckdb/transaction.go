@@ -13,6 +13,10 @@ const smallTable = 10_000
 
 // Transaction implements warehouse.Backend.
 func (b *backend) Transaction(ctx context.Context, transaction *warehouse.Transaction, work func() error) error {
+	defer func(usual grant) { b.ceiling = usual }(b.ceiling)
+	if err := b.grantForSeveral(ctx, transaction.Writes); err != nil {
+		return b.classify(ctx, err)
+	}
 	if err := b.grantForMerges(ctx, transaction.Writes); err != nil {
 		return b.classify(ctx, err)
 	}
@@ -49,22 +53,26 @@ func (b *backend) atomically(ctx context.Context, work func() error) error {
 }
 
 func (b *backend) grantForMerges(ctx context.Context, writes []*warehouse.Write) error {
-	var pinned int64
+	var versions int64
 	for _, write := range writes {
 		if !write.Merges {
 			continue
 		}
 		// One transaction cannot end a row group half-way, as a Full load does between its slices.
-		needed := b.bytesToMove(write.Columns, b.staged[write.Staged.SQL].largestVector)
-		if err := b.grantOrRefuse(ctx, needed, 0, "so many large rows in one merge", "load them with action Full (viewsync run --full)"); err != nil {
+		needed := b.bytesToMove(len(write.Columns), b.staged[write.Staged.SQL].largestVector)
+		what := "so many large rows in one merge"
+		if len(writes) > 1 {
+			what += " into " + write.Table.InModel
+		}
+		if err := b.grantOrRefuse(ctx, needed, 0, what, "load them with action Full (viewsync run --full)"); err != nil {
 			return err
 		}
 		if err := b.grantForIndexes(ctx, write); err != nil {
 			return err
 		}
-		pinned += (write.Rows+write.Removed)*versionBytes + b.pinnedBytes(write.Columns)
+		versions += (write.Rows + write.Removed) * versionBytes
 	}
-	return b.grantMore(ctx, pinned)
+	return b.grantMore(ctx, versions)
 }
 
 func (b *backend) grantForIndexes(ctx context.Context, write *warehouse.Write) error {

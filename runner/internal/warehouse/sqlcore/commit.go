@@ -153,8 +153,9 @@ func (c *commit) transact(ctx context.Context, apply func(context.Context, *writ
 func (w *write) summary() *warehouse.Write {
 	change := w.part.Change
 	return &warehouse.Write{
-		Table: w.target.name, Merges: change.merges(), Staged: change.Staged.Candidate, Columns: len(change.State.Columns) + len(schema.OwnColumns),
-		Rows: change.State.Rows, Removed: change.Staged.Removed, GenerationBefore: w.target.storedState.Generation,
+		Table: w.target.name, Merges: change.merges(), Staged: change.Staged.Candidate, Columns: w.target.Dialect.TargetColumns(change.State.Columns),
+		Records: change.recording() != nil && change.recording().Records,
+		Rows:    change.State.Rows, Removed: change.Staged.Removed, GenerationBefore: w.target.storedState.Generation,
 	}
 }
 
