@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
@@ -77,8 +78,8 @@ func (r tableRows) profile(ctx context.Context, columns schema.Columns) (_ []key
 		} else {
 			figures, into = append(figures, "COUNT("+name+") < COUNT(*)"), append(into, &profiles[i].HasNull)
 		}
-		if key.MayBeWhole(column) { // It may have landed as text.
-			figures = append(figures, "COUNT(CASE WHEN RTRIM(CAST("+name+" AS VARCHAR), '0') LIKE '%._%' THEN 1 END) > 0")
+		if key.MayBeWhole(column) {
+			figures = append(figures, "COUNT(CASE WHEN "+hasFraction(name, column.Type)+" THEN 1 END) > 0")
 			into = append(into, &profiles[i].HasFraction)
 		}
 	}
@@ -86,6 +87,14 @@ func (r tableRows) profile(ctx context.Context, columns schema.Columns) (_ []key
 		return profiles, nil
 	}
 	return profiles, r.queryRow(ctx, "SELECT "+strings.Join(figures, ", ")+" FROM "+r.table.SQL+" T", into...)
+}
+
+// hasFraction tests a number, which may have landed as text.
+func hasFraction(value string, kind landing.Type) string {
+	if kind.Kind == landing.Decimal {
+		return value + " <> FLOOR(" + value + ")"
+	}
+	return "RTRIM(CAST(" + value + " AS VARCHAR), '0') LIKE '%._%'"
 }
 
 // Sample takes neighbouring rows, which clash more often than random ones.
