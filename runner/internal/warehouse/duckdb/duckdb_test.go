@@ -1,9 +1,11 @@
 package duckdb_test
 
 import (
+	"context"
 	"crypto/rand"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/stretchr/testify/require"
@@ -88,4 +90,16 @@ func TestMissingTableLeavesATransactionAlive(t *testing.T) {
 		f.exec("CREATE TABLE t (n BIGINT)")
 		return nil
 	}))
+}
+
+func TestStatementStopsWithItsContextAndLeavesTheNextAlone(t *testing.T) {
+	f := open(t, newPath(t), duckdb.Resources{})
+	defer f.close()
+	for _, delay := range []time.Duration{0, 100 * time.Microsecond, time.Millisecond, 50 * time.Millisecond} {
+		ctx, cancel := context.WithTimeout(t.Context(), delay)
+		_, err := f.session.Exec(ctx, "SELECT max(hash(range)) FROM range(1_000_000_000_000_000)")
+		cancel()
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		require.EqualValues(t, 1_000_000, f.count("SELECT count(hash(range)) FROM range(1_000_000)"))
+	}
 }

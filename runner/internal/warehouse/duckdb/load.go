@@ -82,9 +82,7 @@ func (b *backend) load(ctx context.Context, load warehouse.Load) error {
 			return err
 		}
 	}
-	b.staged[load.Name.SQL] = stagedTable{
-		inFile: isInFile(load.Name), pinned: b.pinnedBytes(dialect.TargetColumns(load.Table)), largestVector: parts.largestVector,
-	}
+	b.noteStaged(load, parts.largestVector)
 	if !isInFile(load.Name) || parts.largestVector <= sliceBytes/2 {
 		return nil
 	}

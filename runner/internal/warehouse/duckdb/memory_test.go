@@ -78,3 +78,10 @@ func TestRunningOutUnderALimitNamesTheTargetAndACure(t *testing.T) {
 	require.EqualError(t, err, "DuckDB could not write main.t within a memory limit of 216Mi, even with the help of the disk: "+
 		"set resources.limits.memory (without a cluster, VIEWSYNC_MEMORY_LIMIT) to at least 432Mi")
 }
+
+func TestWithNoLimitAModelGetsMoreThanATaskStartsWith(t *testing.T) {
+	f := open(t, newPath(t), duckdb.Resources{})
+	defer f.close()
+	f.claim("t")
+	require.EqualValues(t, 20_000_000, f.count("SELECT len(l) FROM (SELECT list(range) AS l FROM range(20_000_000))"), "a list cannot go to the disk")
+}

@@ -24,6 +24,8 @@ var (
 const (
 	// manyTables is the number, in one transaction, from which a new file gets that format.
 	manyTables = 100
+	// blockOutsideFile is the size of the blocks of the databases memory and temp, whatever the settings.
+	blockOutsideFile = 256 << 10
 	// nullsBytes is the buffer that says which of a column's values are NULL.
 	nullsBytes = vectorRows + 512
 	// deletesBytes is what a table pins from its first delete until a checkpoint.
@@ -61,10 +63,10 @@ func (b *backend) pinnedByStaged() (inFile, outside int64) {
 }
 
 // pinnedBytes returns what a table of these columns pins.
-func (b *backend) pinnedBytes(columns schema.Columns) (pinned int64) {
+func pinnedBytes(columns schema.Columns, blockSize int64) (pinned int64) {
 	for _, column := range columns {
 		pinned += nullsBytes
-		if buffer := vectorRows * valueBytes(column.Type); buffer < b.blockSize {
+		if buffer := vectorRows * valueBytes(column.Type); buffer < blockSize {
 			pinned += buffer
 		}
 	}
@@ -86,6 +88,15 @@ func valueBytes(t landing.Type) int64 {
 	default:
 		return 16
 	}
+}
+
+func (b *backend) noteStaged(load warehouse.Load, largestVector int64) {
+	table, blockSize := stagedTable{inFile: isInFile(load.Name), largestVector: largestVector}, int64(blockOutsideFile)
+	if table.inFile {
+		blockSize = b.blockSize
+	}
+	table.pinned = pinnedBytes(append(dialect.OwnColumns(), load.Table...), blockSize)
+	b.staged[load.Name.SQL] = table
 }
 
 // placeStaged keeps a table out of the file, which is faster, unless it may become its target or others

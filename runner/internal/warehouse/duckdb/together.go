@@ -13,9 +13,9 @@ import (
 // DuckDB's own limit leaves out what it knows of each column, such as statistics and samples. These amounts are measured.
 const (
 	// uncountedPerColumn is for a target and its staged tables.
-	uncountedPerColumn = 10 << 10
+	uncountedPerColumn = 8 << 10
 	// uncountedPerInsert comes on top, for each column of each table that a transaction inserts into.
-	uncountedPerInsert = 14 << 10
+	uncountedPerInsert = 12 << 10
 	// unnoticed fits into any share, and so is never refused.
 	unnoticed = 16 * memory.MiB
 )
@@ -35,7 +35,7 @@ func insertsOf(write *warehouse.Write) (tables int64) {
 // heldUntilCommit returns the memory that a transaction cannot put on the disk: what DuckDB counts, and what it does not.
 func (b *backend) heldUntilCommit(writes []*warehouse.Write) (pinned, uncounted int64) {
 	for _, write := range writes {
-		pinned += insertsOf(write) * b.pinnedBytes(write.Columns)
+		pinned += insertsOf(write) * pinnedBytes(write.Columns, b.blockSize)
 		if write.Removed > 0 {
 			pinned += deletesBytes
 		}
@@ -63,7 +63,7 @@ func (b *backend) grantForSeveral(ctx context.Context, writes []*warehouse.Write
 	}
 
 	// With several threads, each INSERT pins a set of buffers of its own, even one that adds a row to the log of runs.
-	if inParallel := 2*pinned + int64(len(writes))*b.pinnedBytes(warehouse.RunsColumns); inParallel <= perThread {
+	if inParallel := 2*pinned + int64(len(writes))*pinnedBytes(warehouse.RunsColumns, b.blockSize); inParallel <= perThread {
 		pinned = inParallel
 	} else {
 		b.ceiling.threads = 1
