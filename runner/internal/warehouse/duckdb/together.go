@@ -64,9 +64,9 @@ func (b *backend) grantForSeveral(ctx context.Context, writes []*warehouse.Write
 
 	// With several threads, each INSERT pins a set of buffers of its own, even one that adds a row to the log of runs.
 	if inParallel := 2*pinned + int64(len(writes))*pinnedBytes(warehouse.RunsColumns, b.blockSize); inParallel <= perThread {
-		pinned = inParallel
-	} else {
-		b.ceiling.threads = 1
+		return b.setGrant(ctx, grant{bytes: min(b.granted.bytes, b.ceiling.bytes-inParallel) + inParallel, threads: b.granted.threads})
 	}
-	return b.setGrant(ctx, grant{bytes: min(b.granted.bytes, b.ceiling.bytes-pinned) + pinned, threads: min(b.granted.threads, b.ceiling.threads)})
+	// So many tables get all memory, since each block that goes to the disk is a file of its own.
+	b.ceiling.threads = 1
+	return b.grantAll(ctx)
 }

@@ -105,7 +105,8 @@ func (g group) run(t *testing.T, generation int64, replace bool) error {
 	for i := range parts {
 		parts[i].Change = g.stage(t, parts[i].Target, generation, replace)
 	}
-	err := sqlcore.Commit(t.Context(), parts)
+	_, refusal, err := sqlcore.Commit(t.Context(), parts)
+	require.Nil(t, refusal)
 	for _, part := range parts {
 		require.NoError(t, part.Target.Discard(t.Context()))
 	}
