@@ -420,7 +420,7 @@ func TestSnowflakeUpstreamInAnotherAccountIsRefused(t *testing.T) {
 }
 
 func TestSnowflakeModelThatIsCutShort(t *testing.T) {
-	for _, form := range []string{"commit", "model define", "model clear", "model delete", "model insert"} {
+	for _, form := range []string{"fence", "model define", "model clear", "model delete", "model insert"} {
 		t.Run(form, func(t *testing.T) {
 			t.Parallel()
 			f := snowflake.newFixture(t, salesView)
@@ -430,7 +430,7 @@ func TestSnowflakeModelThatIsCutShort(t *testing.T) {
 			switch model := &f.pipeline.Spec.Models[0]; form {
 			case "model clear":
 				model.Refresh = api.RefreshFull
-			case "commit", "model define":
+			case "fence", "model define":
 				model.Select.Columns[1].Name = "sum"
 			}
 			f.build(api.ActionSync, "v")
