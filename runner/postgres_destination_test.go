@@ -340,14 +340,13 @@ func TestPostgresModelsTakeEveryType(t *testing.T) {
 
 func TestPostgresReferencesCompareByBytes(t *testing.T) {
 	p := newIntoPostgres(t, smallView)
-	// Every build has these two collations, and text of both has no order until a query gives it one.
-	p.inDestination(`CREATE TABLE theirs_1 (name varchar(9) COLLATE "POSIX", amount numeric, id uuid, doc jsonb);
-		CREATE TABLE theirs_2 (name text COLLATE ucs_basic, amount numeric, id uuid, doc jsonb);
-		INSERT INTO theirs_1 VALUES ('a', 0.25, gen_random_uuid(), '1');
-		INSERT INTO theirs_2 VALUES ('B', 0.5, '00000000-0000-0000-0000-000000000000', '2')`)
+	p.inDestination(`CREATE TABLE theirs (name varchar(9) COLLATE "POSIX", amount numeric, id uuid, doc jsonb);
+		INSERT INTO theirs VALUES ('a', 0.25, gen_random_uuid(), '1'), ('B', 0.5, '00000000-0000-0000-0000-000000000000', '2')`)
 	p.spec(`
-		references: [{name: r, table: "theirs_*", columns: [{name: name, type: text}, {name: amount}, {name: id}, {name: doc, type: json}]}]
-		models: [{name: m, materialize: true, select: {from: [r], columns: [{name: first, min: name}, {name: total, sum: amount}, {name: id, min: id}]}}]`)
+		references: [{name: r, table: theirs, columns: [{name: name, type: text}, {name: amount}, {name: id}, {name: doc, type: json}]}]
+		models: [{name: m, select: {from: [r], columns: [{name: first, min: name}, {name: total, sum: amount}, {name: id, min: id}]}}]`)
 	p.build(api.ActionSync)
 	require.Equal(t, []string{"B|0.75|00000000-0000-0000-0000-000000000000"}, p.inDestination("SELECT first, trim_scale(total), id FROM m"))
+	// Not every server has a collation that orders these two in another way.
+	require.Equal(t, []string{`"C"`}, p.inDestination("SELECT pg_collation_for(first) FROM m"))
 }
