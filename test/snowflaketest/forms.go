@@ -22,6 +22,7 @@ const (
 	endReason     = `'(?:Updated|Deleted|Reloaded|SchemaChanged)'`
 	bound         = `(?:-?\d+|TO_(?:DATE|TIMESTAMP_NTZ|TIMESTAMP_LTZ)\(` + textValue + `, ` + textValue + `\))`
 	oneColumn     = `T\.` + quotedName
+	hasFraction   = `(?:T\.N <> FLOOR\(T\.N\)|RTRIM\(CAST\(T\.N AS VARCHAR\), '0'\) LIKE '%\._%')`
 	sampledValues = `SELECT ` + oneColumn + ` AS V FROM ` + quotedName + `\.` + quotedName + `\.` + quotedName + ` T SAMPLE \(\d+ ROWS\)`
 	anyName       = `(?:` + quotedName + `|[A-Za-z_]\w*)`
 )
@@ -55,7 +56,7 @@ var shorthand = strings.NewReplacer(
 	"<any null>", each(`T\.N IS NULL`, " OR "),
 	"<equal>", each(`T\.N = C\.N`, " AND "),
 	"<alike>", each(`T\.N IS NOT DISTINCT FROM C\.N`, " AND "),
-	"<profiles>", each(`(?:COUNT\(T\.N\) < COUNT\(\*\)|COUNT\(CASE WHEN RTRIM\(CAST\(T\.N AS VARCHAR\), '0'\) LIKE '%\._%' THEN 1 END\) > 0)`, ", "),
+	"<profiles>", each(`(?:COUNT\(T\.N\) < COUNT\(\*\)|COUNT\(CASE WHEN `+hasFraction+` THEN 1 END\) > 0)`, ", "),
 	"<leaving>", `(?:FALSE|R\."_VS_HASH" IS NOT NULL)`,
 	"<removals>", `(?: LEFT JOIN `+quotedName+`\.`+quotedName+`\.`+quotedName+` R ON R\."_VS_HASH" = T\."_VS_HASH")?`,
 	"<casts>", `(`+each(`(?:\$1:\w+::`+typeName+`|PARSE_JSON\(\$1:\w+::VARCHAR, 'd'\))`, ", ")+`)`,
