@@ -64,6 +64,8 @@ type Dialect struct {
 	// ExplainDenied gives the cause and the fix for a statement about a target that was Denied. It may be nil.
 	ExplainDenied func(target Name, err error) error
 
+	// SharesTypes says that several landing types are one in the warehouse, so messages show another's column with its Type.
+	SharesTypes bool
 	// LacksQualify says that there is no QUALIFY.
 	LacksQualify bool
 	// NeedsAliases says that a subquery in FROM has to have one.

@@ -49,8 +49,9 @@ func (b *backend) dialect() *warehouse.Dialect {
 		},
 		ExplainDenied: b.explainDenied,
 
-		Overwrites: true,
-		Extras:     "any streams, tags or comments",
+		SharesTypes: true,
+		Overwrites:  true,
+		Extras:      "any streams, tags or comments",
 	}
 }
 

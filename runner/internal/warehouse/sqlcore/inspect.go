@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/history"
 	"github.com/viewsync/viewsync/runner/internal/schema"
@@ -117,14 +118,22 @@ func (t *Target) found() (found warehouse.Found, err error) {
 		switch column, isKnown := known[present.Target]; {
 		case slices.Contains(stray, present.Target):
 		case !isKnown:
-			found.Table.Shape[present.Target] = present.Type
+			found.Table.Shape[present.Target] = t.foreignType(present)
 		case t.Dialect.Land(column) == present || t.isWidenedEarly(t.Dialect.Land(column), present):
 			found.Table.Shape[column.Target] = column.Type
 		default:
-			found.Table.Shape[column.Target] = present.Type
+			found.Table.Shape[column.Target] = t.foreignType(present)
 		}
 	}
 	return found, nil
+}
+
+// foreignType returns the type of a column that the state does not account for.
+func (t *Target) foreignType(column schema.Column) landing.Type {
+	if t.Dialect.SharesTypes {
+		return landing.Type{Kind: landing.Kind(t.Dialect.Type(column.Type))}
+	}
+	return column.Type
 }
 
 // isWidenedEarly reports whether a column is one that is widened before a load's transaction, which changes no value.
