@@ -124,8 +124,9 @@ func TestEachChangeUnderEachSetting(t *testing.T) {
 
 					want, kills := []string{tc.row, "2" + tc.row[1:]}, 0
 					oldOrNew := func() {
+						kills++
 						// Snowflake drops a column after the publish, and until then it holds NULL.
-						if kills++; !slices.Equal(f.landed(), want) && !slices.Equal(f.landed(), []string{want[0] + "|" + null, want[1] + "|" + null}) {
+						if !slices.Equal(f.landed(), want) && !slices.Equal(f.landed(), []string{want[0] + "|" + null, want[1] + "|" + null}) {
 							require.Equal(t, old, f.query("SELECT id, note, size FROM v ORDER BY id"), "the target is neither old nor new")
 						}
 					}

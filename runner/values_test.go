@@ -151,7 +151,8 @@ func TestEveryBuiltInTypeLands(t *testing.T) {
 			filled := false
 			for _, sample := range samples {
 				update := fmt.Sprintf("UPDATE v SET c%d = %s, a%[1]d = array_fill(%[2]s::%[3]s, '{2}')", i, quoted(sample), kind)
-				if filled = f.conn.Exec(t.Context(), update).Close() == nil; filled {
+				filled = f.conn.Exec(t.Context(), update).Close() == nil
+				if filled {
 					break
 				}
 			}

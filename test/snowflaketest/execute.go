@@ -225,7 +225,8 @@ func (c *call) translate(statement string, written *table) (translated string, e
 		switch {
 		case tableName.MatchString(token):
 			table, missing := c.catalog.table(token)
-			if err = errors.Join(err, missing); table == nil {
+			err = errors.Join(err, missing)
+			if table == nil {
 				break
 			}
 			columns = append(columns, table.names()...)

@@ -56,7 +56,8 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 	case fault.Hold != nil:
 		send(w, reply{Success: true, Code: strconv.Itoa(codeRunning), Data: map[string]any{"getResultUrl": "/queries/" + id + "/result"}})
 	default:
-		if <-work.done; fault.LoseReply {
+		<-work.done
+		if fault.LoseReply {
 			panic(http.ErrAbortHandler)
 		}
 		send(w, work.answer)
@@ -101,7 +102,8 @@ func (s *Server) work(work *pending, session *login, statement Statement, fault 
 		s.end(session)
 		err = errLoginGone
 	}
-	if work.answer = (reply{Success: true, Data: data}); err != nil {
+	work.answer = reply{Success: true, Data: data}
+	if err != nil {
 		work.answer = failed(err)
 	}
 }

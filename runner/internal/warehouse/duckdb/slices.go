@@ -41,10 +41,12 @@ func (v vector) with(rows, bytes int64) vector {
 // next returns the slice's next batch, or nil at its end.
 func (s *slicer) next() arrow.RecordBatch {
 	batch := s.ahead
-	if s.ahead = nil; batch == nil {
-		if batch = <-s.batches; batch == nil {
-			return nil
-		}
+	s.ahead = nil
+	if batch == nil {
+		batch = <-s.batches
+	}
+	if batch == nil {
+		return nil
 	}
 	rows, bytes := batch.NumRows(), textBytes(batch)
 	grown := s.slice.with(rows, bytes)
