@@ -1,7 +1,6 @@
 package warehousetest
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/stretchr/testify/require"
@@ -10,7 +9,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
 
-const order = `{"it's": "an \\ order"}`
+const order = `it's an "order" \ of any text`
 
 func (s suite) mailboxes() {
 	if s.warehouse.Upload == nil {
@@ -68,7 +67,7 @@ func (s suite) collectFull() {
 
 	deliveries := s.deliveries(mailbox)
 	require.Len(s, deliveries, 4)
-	require.Equal(s, json.RawMessage(`"done"`), deliveries[0].Report)
+	require.JSONEq(s, `"done"`, string(deliveries[0].Report))
 	require.Empty(s, s.deliveries(mailbox), "none is new")
 
 	staged, err := mailbox.Collect(s.Context(), rowsOf(1, pairColumns, true), deliveries[:3])

@@ -98,9 +98,9 @@ func (s suite) tableModel() {
 		require.NoError(s, err)
 		require.EqualValues(s, 1, deleted)
 		var left int64
-		require.NoError(s, target.Counts(s.Context(), "SELECT COUNT(*) FROM "+name, &left))
+		err = target.Counts(s.Context(), "SELECT COUNT(*) FROM "+name, &left)
 		require.EqualValues(s, 1, left)
-		return nil
+		return err
 	}
 	failing := s.modelling(2, nil, func(target *sqlcore.Target, columns schema.Columns) error {
 		require.NoError(s, removeFirst(target, columns))
