@@ -13,9 +13,11 @@ import (
 // DuckDB's own limit leaves out what it knows of each column, such as statistics and samples. These amounts are measured.
 const (
 	// uncountedPerColumn is for a target and its staged tables.
-	uncountedPerColumn = 8 << 10
+	uncountedPerColumn = 10 << 10
 	// uncountedPerInsert comes on top, for each column of each table that a transaction inserts into.
-	uncountedPerInsert = 12 << 10
+	uncountedPerInsert = 8 << 10
+	// uncountedPerCopy comes on top of both for a second candidate.
+	uncountedPerCopy = 6 << 10
 	// unnoticed fits into any share, and so is never refused.
 	unnoticed = 16 * memory.MiB
 )
@@ -39,7 +41,11 @@ func (b *backend) heldUntilCommit(writes []*warehouse.Write) (pinned, uncounted 
 		if write.Removed > 0 {
 			pinned += deletesBytes
 		}
-		uncounted += int64(len(write.Columns)) * (uncountedPerColumn + insertsOf(write)*uncountedPerInsert)
+		perColumn := uncountedPerColumn + insertsOf(write)*uncountedPerInsert
+		if insertsOf(write) > 0 && !write.Merges {
+			perColumn += uncountedPerCopy
+		}
+		uncounted += int64(len(write.Columns)) * perColumn
 	}
 	return pinned, uncounted
 }
