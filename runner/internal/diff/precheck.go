@@ -46,7 +46,7 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil: // It may have ended the snapshot.
-		return &decide.Fallback{PreCheck: new(decide.PreCheckFirst), Redo: decide.RedoSnapshot}, nil //nolint:nilerr // The next pass needs no shared snapshot.
+		return &decide.Fallback{PreCheck: new(decide.PreCheckFirst), Redo: decide.RedoSnapshot}, nil // The next pass needs no shared snapshot.
 	case moment == "":
 		return r.compareHere(ctx, decide.PreCheckFirst)
 	}
