@@ -20,7 +20,7 @@ func TestCondition(t *testing.T) {
 		`a IN (E'\');', $$');$$)`:  `(a IN (E'\');', $$');$$))`,
 		"a$b$ = 1":                 "(a$b$ = 1)",
 	} {
-		got, err := sqltext.Postgres.Condition(text)
+		got, err := sqltext.PostgreSQL.Condition(text)
 		require.NoError(t, err, text)
 		require.Equal(t, want, got)
 	}
@@ -33,7 +33,7 @@ func TestQuery(t *testing.T) {
 		"WITH a AS (SELECT 1) FROM a":            "WITH a AS (SELECT 1) FROM a",
 		"SELECT 'nextval', checkpoint_id FROM t": "SELECT 'nextval', checkpoint_id FROM t",
 	} {
-		got, err := sqltext.Postgres.Query(text)
+		got, err := sqltext.PostgreSQL.Query(text)
 		require.NoError(t, err, text)
 		require.Equal(t, want, got)
 	}
@@ -46,7 +46,7 @@ func TestQuery(t *testing.T) {
 		"SELECT system$wait(1)":       "uses system$wait",
 		"SELECT * FROM checkpoint ()": "uses checkpoint",
 	} {
-		_, err := sqltext.Postgres.Query(text)
+		_, err := sqltext.PostgreSQL.Query(text)
 		require.ErrorAs(t, err, new(sqltext.Refused), text)
 		require.ErrorContains(t, err, says, text)
 	}
@@ -66,9 +66,9 @@ func TestTextThatWouldLeaveItsParentheses(t *testing.T) {
 		"SELECT E'' --\n'\\''), (SELECT '\\'":  "did not open",
 		"SELECT E'' --\n'\\'' -- ) leaves '\n": "cannot be told from a string",
 	} {
-		_, err := sqltext.Postgres.Query(text)
+		_, err := sqltext.PostgreSQL.Query(text)
 		require.ErrorContains(t, err, says, text)
-		_, err = sqltext.Postgres.Condition(text)
+		_, err = sqltext.PostgreSQL.Condition(text)
 		require.ErrorContains(t, err, says, text)
 	}
 }
@@ -81,7 +81,7 @@ func TestValueWith(t *testing.T) {
 		"WITH a AS (FROM v) DELETE FROM t SELECT 1":               "WITH v SELECT (WITH a AS (FROM v) DELETE FROM t SELECT 1)",
 		`WITH "a AS () SELECT" AS (FROM v) SELECT 1`:              `WITH v, "a AS () SELECT" AS (FROM v) SELECT (SELECT 1)`,
 	} {
-		require.Equal(t, want, sqltext.Postgres.ValueWith("v", query))
+		require.Equal(t, want, sqltext.PostgreSQL.ValueWith("v", query))
 	}
 }
 
@@ -94,7 +94,7 @@ func TestUnqualify(t *testing.T) {
 		"FROM wh.t_history, my_wh.t": "FROM wh.t_history, my_wh.t",
 		"SELECT 'wh.t', 'wh'.t":      "SELECT 'wh.t', 'wh'.t",
 	} {
-		require.Equal(t, want, sqltext.Postgres.Unqualify(query, "DB", "WH", "T"))
+		require.Equal(t, want, sqltext.PostgreSQL.Unqualify(query, "DB", "WH", "T"))
 	}
-	require.Equal(t, "FROM a, a", sqltext.Postgres.Unqualify("FROM a.a.a, a.a", "A", "A", "A"))
+	require.Equal(t, "FROM a, a", sqltext.PostgreSQL.Unqualify("FROM a.a.a, a.a", "A", "A", "A"))
 }

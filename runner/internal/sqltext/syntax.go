@@ -19,8 +19,8 @@ func NewSyntax(quoted, lineComment string) Syntax {
 	return Syntax{token: regexp.MustCompile(`(?s)(` + lineComment + `|/\*.*?\*/)|(` + quoted + `)|[();'".]|/\*|\$[` + letter + `]+\$|[` + letter + `][$` + letter + `]*`)}
 }
 
-// Postgres is the syntax of PostgreSQL, and of DuckDB. A string with escapes keeps them where it goes on in the next line.
-var Postgres = NewSyntax(`[eE]'(?:[^'\\]|\\.|'\s*')*'|'[^']*'|(?:"[^"]*")+|\$\$.*?\$\$`, `--[^\r\n]*`)
+// PostgreSQL is the syntax of PostgreSQL, and of DuckDB. A string with escapes keeps them where it goes on in the next line.
+var PostgreSQL = NewSyntax(`[eE]'(?:[^'\\]|\\.|'\s*')*'|'[^']*'|(?:"[^"]*")+|\$\$.*?\$\$`, `--[^\r\n]*`)
 
 // enclosable returns text in which nothing can close the parentheses around it, or start a statement.
 func (s Syntax) enclosable(text string) (string, error) {

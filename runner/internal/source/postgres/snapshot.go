@@ -63,7 +63,7 @@ func (s *Source) Open(ctx context.Context, relation names.Relation, where string
 
 // Join implements source.Source.
 func (s *Source) Join(ctx context.Context, relation names.Relation, where, moment string) (source.Snapshot, error) {
-	condition, err := source.Condition(sqltext.Postgres, where)
+	condition, err := source.Condition(sqltext.PostgreSQL, where)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
 WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped AND has_column_privilege(attrelid, attnum, 'SELECT')`
 
 func (s *snapshot) Value(ctx context.Context, query string) (*string, error) {
-	query, err := sqltext.Postgres.Query(query)
+	query, err := sqltext.PostgreSQL.Query(query)
 	if err != nil {
 		return nil, err
 	}

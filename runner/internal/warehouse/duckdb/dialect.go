@@ -37,7 +37,7 @@ var dialect = warehouse.Dialect{
 	Same:        func(a, b string) string { return a + " IS NOT DISTINCT FROM " + b },
 	Fingerprint: fingerprint,
 	Sample:      sample,
-	Syntax:      sqltext.Postgres,
+	Syntax:      sqltext.PostgreSQL,
 
 	TransactionalDDL: true,
 	Exclusive:        true,

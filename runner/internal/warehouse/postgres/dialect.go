@@ -59,7 +59,7 @@ func newDialect(explainDenied func(warehouse.Name, error) error) *warehouse.Dial
 		Sample: func(selected, table string, rows int) string {
 			return fmt.Sprintf("SELECT %s FROM (SELECT * FROM %s ORDER BY random() LIMIT %d) T", selected, table, rows)
 		},
-		Syntax:        sqltext.Postgres,
+		Syntax:        sqltext.PostgreSQL,
 		ExplainDenied: explainDenied,
 
 		LacksQualify:       true,
