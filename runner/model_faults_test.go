@@ -221,3 +221,18 @@ func TestBrokenViewThatLacksAnUpstreamsPipelineIsGuarded(t *testing.T) {
 		require.Len(t, r.rowsOf("everything"), 10)
 	})
 }
+
+// The stand-in runs one statement at a time, so the test writes what a CREATE that outlasted a later one would leave.
+func TestSnowflakeModelNoticesTheRowsOfASupersededRun(t *testing.T) {
+	t.Parallel()
+	f := snowflake.newFixture(t, smallView)
+	f.spec("models: [{name: m, select: {from: [v], columns: [{name: id}]}, materialize: true, refresh: Incremental}]")
+	f.build(api.ActionSync)
+	f.source("INSERT INTO t VALUES (4, 'pink', 1)")
+	require.Equal(t, "Incremental +1 -0", refresh(f.build(api.ActionSync)["m"]))
+
+	f.tamper("UPDATE m SET id = -id, _vs_written_at = (SELECT min(_vs_written_at) FROM m) - INTERVAL 1 SECOND")
+	require.Equal(t, "Full +4 -4", refresh(f.build(api.ActionSync)["m"]))
+	require.Equal(t, []string{"1", "2", "3", "4"}, f.rowsOf("m"))
+	require.Equal(t, "Incremental +0 -0", refresh(f.build(api.ActionSync)["m"]))
+}

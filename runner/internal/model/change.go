@@ -121,7 +121,7 @@ func (b *Build) defineTable(ctx context.Context) (_ *warehouse.Definition, err e
 		return nil, nil
 	}
 
-	b.next.Model = &state.Model{}
+	b.next.Model = &state.Model{MadeAt: b.at}
 	definition := &warehouse.Definition{Query: b.compiled.Stamped(b.query, b.next.Generation+1, b.at)}
 	if b.allTracked() { // The types of other tables are known only roughly.
 		definition.Columns = b.task.Target.Dialect.LandAll(b.compiled.TableColumns())
@@ -168,7 +168,9 @@ func (b *Build) noteUpstreams(done refreshed) api.TaskResult {
 		b.events.Warn(api.ReasonUpstreamRemoved, "%s no longer reads %s, and so has none of its rows", b.task.Spec.Target, task)
 	}
 	result := api.TaskResult{Mode: done.mode, NextMode: done.mode, Rows: done.rows, Events: b.events, Key: b.next.Keys.InUse}
-	built := &state.Model{IsView: !b.task.Spec.Model.Materialize, Basis: b.basis, Seen: map[string]state.Seen{}, Pipelines: map[string]string{}}
+	built := &state.Model{
+		IsView: !b.task.Spec.Model.Materialize, Basis: b.basis, MadeAt: b.next.Model.MadeAt, Seen: map[string]state.Seen{}, Pipelines: map[string]string{},
+	}
 	content := []string{b.basis}
 	for _, u := range b.upstreams {
 		var use api.UpstreamUse

@@ -37,7 +37,12 @@ func (b *Build) survey(ctx context.Context) (o outlook, err error) {
 	if err := b.task.Target.Counts(ctx, "SELECT COUNT(*) FROM "+b.task.table(), &o.backlog.Rows); err != nil {
 		return o, err
 	}
+	overwritten, err := b.hasRowsOfAnOlderRun(ctx)
 	switch {
+	case err != nil:
+		return o, err
+	case overwritten:
+		o.obstacle = "a superseded run has made its table anew"
 	case b.next.Model.Basis != b.basis:
 		o.obstacle = "its definition or its upstreams' columns have changed"
 	case o.backlog.Rows != b.next.Rows:
@@ -68,6 +73,18 @@ func (b *Build) survey(ctx context.Context) (o outlook, err error) {
 	}
 	o.increment = increment
 	return o, b.task.Target.Counts(ctx, increment.Measure(b.task.table()), &o.backlog.Keys, &o.backlog.Groups, &o.backlog.Replaced)
+}
+
+// hasRowsOfAnOlderRun finds a table whose CREATE started before a later run's and ended after it. The fence cannot stop DDL that commits at once.
+func (b *Build) hasRowsOfAnOlderRun(ctx context.Context) (bool, error) {
+	target, madeAt := b.task.Target, b.next.Model.MadeAt
+	if target.Dialect.TransactionalDDL || madeAt.IsZero() {
+		return false, nil
+	}
+	var rows int64
+	older := target.Dialect.Column(schema.WrittenAtColumn) + " < " + target.Dialect.Instant(madeAt)
+	err := target.Counts(ctx, "SELECT COUNT(*) FROM "+b.task.table()+" WHERE "+older, &rows)
+	return rows > 0, err
 }
 
 // changes returns what each upstream has published since the model saw it, and notes any whose log cannot show that.

@@ -64,6 +64,8 @@ type Model struct {
 	IsView bool `json:"isView,omitempty"`
 	// Basis stands for its query, and the columns that it read.
 	Basis string `json:"basis"`
+	// MadeAt is the write time of the rows that its table was made with. A state from an earlier release lacks it.
+	MadeAt time.Time `json:"madeAt,omitzero"`
 	// Seen has, by task, each upstream as the model's rows reflect it.
 	Seen map[string]Seen `json:"seen,omitempty"`
 	// Pipelines has, by task, the Pipeline of each upstream. A state from an earlier release lacks it.
