@@ -42,6 +42,7 @@ var shorthand = strings.NewReplacer(
 	"<declared>", `(?: \(`+each(quotedName+` `+typeName, ", ")+`\))?`,
 	"<kind>", `(TABLE|VIEW)`,
 	"<instant>", instant,
+	"<listed>", `(?:OBJECTS|TABLES)`, // An earlier release, as the benchmark's baseline, lists tables.
 	"<bound>", bound,
 	"<range>", `\((?:`+oneColumn+` < `+bound+` OR `+oneColumn+` IS NULL|`+oneColumn+` >= `+bound+`(?: AND `+oneColumn+` < `+bound+`)?)\)`,
 	"<staged keys>", each(`C\.N`, ", "),
@@ -120,7 +121,7 @@ var forms = []form{
 	known("describe", "DESCRIBE TABLE <table>", (*call).describe),
 	known("policies", `SELECT COUNT(*) FROM TABLE("`+Database+`".INFORMATION_SCHEMA.POLICY_REFERENCES(`+
 		"REF_ENTITY_NAME => <text>, REF_ENTITY_DOMAIN => '<kind>'))", (*call).policies),
-	known("show", "SHOW OBJECTS LIKE <text> IN SCHEMA <schema>", (*call).show),
+	known("show", "SHOW <listed> LIKE <text> IN SCHEMA <schema>", (*call).show),
 
 	known("put", "PUT <text> <folder> AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE", (*call).put),
 	known("copy", "COPY INTO <table> (<names>) FROM (SELECT <casts> FROM <folder>) FILES = (<texts>) FILE_FORMAT = (TYPE = PARQUET "+
