@@ -93,22 +93,22 @@ func (r *read) run(ctx context.Context) (*decide.Fallback, error) {
 	case r.decision.PreCheck == decide.PreCheckBeside:
 		return r.compareBesidePreCheck(ctx)
 	}
-	return r.compareHere(ctx, r.decision.PreCheck)
+	return r.compareHere(ctx, r.decision.PreCheck, make(chan struct{}))
 }
 
 // compareHere loads the target's hashes while the source is busy with the PreCheck. What is wrong with them counts only if the key holds.
-func (r *read) compareHere(ctx context.Context, preCheck decide.PreCheck) (*decide.Fallback, error) {
+// It closes hashesLoaded once that load has ended, however it did.
+func (r *read) compareHere(ctx context.Context, preCheck decide.PreCheck, hashesLoaded chan struct{}) (*decide.Fallback, error) {
 	scope := scopeOf(r.decision)
 	var known *rowhash.Set
 	var sound bool
-	loaded := make(chan error)
+	var loadErr error
 	go func() {
-		var err error
-		known, sound, err = scope.knownHashes(ctx, &r.hashSets, r.decision.Facts.Found.Rows())
-		loaded <- err
+		defer close(hashesLoaded)
+		known, sound, loadErr = scope.knownHashes(ctx, &r.hashSets, r.decision.Facts.Found.Rows())
 	}()
 	fallback, err := r.preCheck(ctx, preCheck)
-	loadErr := <-loaded
+	<-hashesLoaded
 	if fallback == nil && err == nil {
 		fallback, err = r.checkNewKey(ctx)
 	}

@@ -48,7 +48,7 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 	case err != nil: // It may have ended the snapshot.
 		return &decide.Fallback{PreCheck: new(decide.PreCheckFirst), Redo: decide.RedoSnapshot}, nil // The next pass needs no shared snapshot.
 	case moment == "":
-		return r.compareHere(ctx, decide.PreCheckFirst)
+		return r.compareHere(ctx, decide.PreCheckFirst, make(chan struct{}))
 	}
 
 	r.tools.Progress.Step(api.StepPreCheck)
@@ -57,9 +57,10 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 	joining, stopJoining := context.WithCancel(ctx)
 	chosen := r.decision.Key
 	var counts key.Counts
-	counted := make(chan error)
+	counted, hashesLoaded := make(chan error), make(chan struct{})
 	go func() {
 		err := join(joining, r.tools, sharedSnapshot{r.origin, moment}, chosen.Columns, func(snapshot source.Snapshot) (err error) {
+			<-hashesLoaded // The read waits for those, so on a server that holds both ends the count would delay it.
 			counts, err = snapshot.Count(ctx, chosen.Columns)
 			return err
 		})
@@ -68,7 +69,7 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 		}
 		counted <- err
 	}()
-	fallback, err := r.compareHere(reading, decide.PreCheckNone)
+	fallback, err := r.compareHere(reading, decide.PreCheckNone, hashesLoaded)
 	stopJoining() // A pooler may have no second connection to give until the first is returned.
 
 	switch countErr := <-counted; {
