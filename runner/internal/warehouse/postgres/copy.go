@@ -33,6 +33,7 @@ const (
 type copyStream struct {
 	ctx     context.Context
 	batches <-chan arrow.RecordBatch
+	unique  *uniqueIntegers
 	// stamp has the fields that end each row, and stampFields counts them.
 	stamp       []byte
 	stampFields int
@@ -53,9 +54,9 @@ type encodedColumn struct {
 // encoder appends the field of a row's value, which is not NULL.
 type encoder func(to []byte, row int) []byte
 
-func newCopyStream(ctx context.Context, batches <-chan arrow.RecordBatch, stamp *warehouse.Stamp) *copyStream {
-	s := &copyStream{ctx: ctx, batches: batches, pending: []byte(copyHeader)}
-	if stamp != nil {
+func newCopyStream(ctx context.Context, load warehouse.Load) *copyStream {
+	s := &copyStream{ctx: ctx, batches: load.Batches, unique: newUniqueIntegers(len(load.Columns)), pending: []byte(copyHeader)}
+	if stamp := load.Final; stamp != nil {
 		s.stamp, s.stampFields = appendInt64(appendInt64(nil, stamp.Generation), stamp.At.UnixMicro()-epochMicros), 2
 	}
 	return s
@@ -90,6 +91,7 @@ func (s *copyStream) nextBatch() error {
 			return nil
 		}
 		s.row, s.rows = 0, int(batch.NumRows())
+		s.unique.see(batch)
 		for _, values := range batch.Columns() {
 			column := encodedColumn{encode: encoderOf(values)}
 			if column.encode == nil {

@@ -68,8 +68,13 @@ func (b *backend) withOwn(columns schema.Columns, load warehouse.Load) schema.Co
 
 func (b *backend) copyBatches(ctx context.Context, load warehouse.Load) (int64, error) {
 	statement := fmt.Sprintf("COPY %s (%s) FROM STDIN (FORMAT binary, FREEZE)", load.Name.SQL, b.dialect.Each(b.withOwn(load.Columns, load), "%s", ", "))
-	tag, err := b.conn.CopyFrom(ctx, newCopyStream(ctx, load.Batches, load.Final), statement)
-	return tag.RowsAffected(), b.explain(ctx, err)
+	stream := newCopyStream(ctx, load)
+	tag, err := b.conn.CopyFrom(ctx, stream, statement)
+	if err != nil {
+		return 0, b.explain(ctx, err)
+	}
+	b.provenKeys[load.Name.SQL] = stream.unique.proven(load.Columns, tag.RowsAffected())
+	return tag.RowsAffected(), nil
 }
 
 func (b *backend) copyParts(ctx context.Context, load warehouse.Load) (total int64, err error) {
@@ -163,6 +168,7 @@ func (b *backend) Discard(ctx context.Context, staged warehouse.Name, isMailbox 
 		return err
 	}
 	delete(b.unlogged, staged.SQL)
+	delete(b.provenKeys, staged.SQL)
 	if !isMailbox {
 		return nil
 	}

@@ -52,6 +52,8 @@ type backend struct {
 	cutName string
 	// unlogged has, as SQL, the staged tables whose rows a crash of the server would remove.
 	unlogged map[string]bool
+	// provenKeys are by staged table.
+	provenKeys map[string]provenKeys
 }
 
 // Open signs in. It writes nothing.
@@ -67,7 +69,7 @@ func open(ctx context.Context, options Options, limits timeouts) (*warehouse.War
 	if err := refuseSchemaName(options.WorkSchema); err != nil {
 		return nil, err
 	}
-	b := &backend{server: server, workSchema: options.WorkSchema, timeouts: limits, types: pgtype.NewMap(), unlogged: map[string]bool{}}
+	b := &backend{server: server, workSchema: options.WorkSchema, timeouts: limits, types: pgtype.NewMap(), unlogged: map[string]bool{}, provenKeys: map[string]provenKeys{}}
 	b.dialect = newDialect(b.explainDenied)
 	server.OnNotice(b.noteCutName)
 	if err := b.connect(ctx); err != nil {

@@ -3,13 +3,17 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
-// proveUnique sorts one number for each row, which takes a third of the time of grouping by the key, or less.
+// proveUnique knows some keys from the load. For others it sorts one number for each row, which takes a third of the time of grouping by the key, or less.
 func (b *backend) proveUnique(ctx context.Context, table warehouse.Name, columns schema.Columns) (rows int64, proven bool, err error) {
+	if loaded := b.provenKeys[table.SQL]; len(columns) == 1 && slices.Contains(loaded.columns, columns[0]) {
+		return loaded.rows, true, nil
+	}
 	key := b.dialect.Key("T", columns)
 	number := key[0]
 	if _, isFixed := fixedWidths[columns[0].Type.Kind]; len(columns) > 1 || !isFixed {
