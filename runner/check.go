@@ -80,10 +80,14 @@ func (c *checker) add(subject string, verdict Verdict, format string, args ...an
 }
 
 func (c *checker) fail(subject, end string, err error) {
-	finding := c.add(subject, Failed, "%v", err)
-	finding.Grants = fault.Grants(err)
-	if finding.Grants != nil {
-		finding.GrantsIn = end
+	c.add(subject, Failed, "%v", err).grant(end, err)
+}
+
+// grant adds the statements that would mend an error at one end.
+func (f *Finding) grant(end string, err error) {
+	f.Grants = fault.Grants(err)
+	if f.Grants != nil {
+		f.GrantsIn = end
 	}
 }
 
@@ -106,6 +110,20 @@ func (c *checker) checkSource(ctx context.Context) {
 	}
 	for _, warning := range warnings {
 		c.add(sourceEnd, Warned, "%s", warning)
+	}
+	if c.env.Plan.Source.YieldAfter != "" {
+		c.checkYielding(ctx)
+	}
+}
+
+// checkYielding only warns, as a run does, since the rows are right without it.
+func (c *checker) checkYielding(ctx context.Context) {
+	session, err := c.env.Source.Session(ctx)
+	if err == nil {
+		_, err = c.env.Source.Blocks(ctx, session)
+	}
+	if err != nil {
+		c.add(sourceEnd, Warned, "source.yieldAfter will have no effect: %v", err).grant(sourceEnd, err)
 	}
 }
 
@@ -212,6 +230,11 @@ var whatIsWritten = map[api.Mode]string{
 
 func (c *checker) report(decision *decide.Decision) {
 	facts, name := decision.Facts, decision.Facts.Task.Name
+	for _, warning := range decision.Events {
+		if warning.Reason == api.ReasonSourceRewound {
+			c.add(name, Warned, "%s", warning.Message)
+		}
+	}
 	for _, message := range decision.BrokenAudits {
 		c.add(name, Warned, "%s", message)
 	}

@@ -113,7 +113,8 @@ type ColumnOverride struct {
 	Target Identifier `json:"target,omitempty"`
 
 	// type is text for any column; or double, bigint or decimal(p,s) for a
-	// number, with p up to 38. Rounding that it asks for raises no warning.
+	// number, with p up to 38. Rounding that it asks for raises no warning. utf8
+	// decodes bytes as text, wkt spells out a geometry, and json converts an hstore or a vector.
 	// +kubebuilder:validation:MaxLength=32
 	// +optional
 	Type string `json:"type,omitempty"`
@@ -165,6 +166,14 @@ type TaskSettings struct {
 	// +kubebuilder:validation:MaxItems=1600
 	// +optional
 	Exclude []Identifier `json:"exclude,omitempty"`
+
+	// ignoreChanges lists columns, such as now() AS extracted_at, whose changes alone do not
+	// rewrite a row. They land with each row that is written, and so may differ from the source's.
+	// On a task, naming a column that the relation lacks fails the task; in defaults it does not.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1600
+	// +optional
+	IgnoreChanges []Identifier `json:"ignoreChanges,omitempty"`
 
 	// maxShrinkPercent fails a run that would shrink a target of 1,000 rows or
 	// more by over this much. It defaults to 50; 100 turns the guard off. A

@@ -62,7 +62,7 @@ type PipelineSpec struct {
 	Suspend bool `json:"suspend,omitempty"`
 
 	// defaults are settings for every task of the pipeline. A task's own
-	// settings override them one by one, except that exclude adds up.
+	// settings override them one by one, except that exclude and ignoreChanges add up.
 	// +optional
 	Defaults TaskSettings `json:"defaults,omitzero"`
 
@@ -143,6 +143,12 @@ type Source struct {
 	// connection string. Its keys username, password, ca.crt, tls.crt and
 	// tls.key apply if present.
 	SecretRef SecretKeyRef `json:"secretRef"`
+
+	// yieldAfter gives up a read that has held up someone else's statement, such as
+	// ALTER TABLE, for this long. The task fails with reason SourceBusy, and is retried.
+	// Without it a read never gives way.
+	// +optional
+	YieldAfter Duration `json:"yieldAfter,omitempty"`
 }
 
 // SecretKeyRef names one key of a Secret.
@@ -230,6 +236,11 @@ type Snowflake struct {
 	// for the audience snowflakecomputing.com. The Secret then needs only account.
 	// +optional
 	WorkloadIdentity bool `json:"workloadIdentity,omitempty"`
+
+	// transient makes new tables TRANSIENT, so that the rows which a sync replaces are
+	// not billed through Fail-safe. A table that exists stays of its kind.
+	// +optional
+	Transient bool `json:"transient,omitempty"`
 }
 
 // SecretRef names a Secret.

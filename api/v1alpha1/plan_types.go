@@ -52,6 +52,9 @@ type TaskPlan struct {
 	// ExcludeIfPresent comes from the Pipeline's defaults, which no one relation has to match.
 	ExcludeIfPresent []Identifier     `json:"excludeIfPresent,omitempty"`
 	Columns          []ColumnOverride `json:"columns,omitempty"`
+	IgnoreChanges    []Identifier     `json:"ignoreChanges,omitempty"`
+	// IgnoreChangesIfPresent comes from the Pipeline's defaults too.
+	IgnoreChangesIfPresent []Identifier `json:"ignoreChangesIfPresent,omitempty"`
 
 	SchemaEvolution SchemaEvolution `json:"schemaEvolution"`
 	Audits          []Audit         `json:"audits,omitempty"`

@@ -47,13 +47,14 @@ const (
 func (a Action) Loads() bool { return a == ActionSync || a == ActionFull }
 
 // Guard is a check against accidents that one run may lift.
-// +kubebuilder:validation:Enum=Adopt;Shrink
+// +kubebuilder:validation:Enum=Adopt;Shrink;Rewind
 type Guard string
 
 // The guards that a run may lift.
 const (
 	GuardAdopt  Guard = "Adopt"
 	GuardShrink Guard = "Shrink"
+	GuardRewind Guard = "Rewind"
 )
 
 // SyncRunSpec says what to run.
@@ -84,7 +85,7 @@ type SyncRunSpec struct {
 
 	// allow lifts guards for this run alone. Adopt takes over a table that is not
 	// this task's, after copying it aside. Shrink accepts a loss of rows beyond
-	// maxShrinkPercent.
+	// maxShrinkPercent. Rewind reads a standby that is behind what was last published.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=2
 	// +optional

@@ -26,9 +26,9 @@ func newSyncCommand(kube kubeFlags) *cobra.Command {
 			"  kubectl viewsync sync shop orders --full --allow Shrink",
 	}
 	command.Flags().BoolVar(&full, "full", false, "reload, even where a key holds")
-	command.Flags().StringSliceVar(&allow, "allow", nil, "lift a guard for this run: Adopt or Shrink")
+	command.Flags().StringSliceVar(&allow, "allow", nil, "lift a guard for this run: Adopt, Shrink or Rewind")
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("allow",
-		cobra.FixedCompletions([]string{string(api.GuardAdopt), string(api.GuardShrink)}, cobra.ShellCompDirectiveNoFileComp)))
+		cobra.FixedCompletions([]string{string(api.GuardAdopt), string(api.GuardShrink), string(api.GuardRewind)}, cobra.ShellCompDirectiveNoFileComp)))
 	return requesting(kube, command, func(spec *api.SyncRunSpec, _ []plan.Task) (err error) {
 		spec.Action = api.ActionSync
 		if full {

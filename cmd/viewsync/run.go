@@ -39,7 +39,7 @@ func newRunCommand() *cobra.Command {
 	command.Flags().StringArrayVar(&flags.tasks, "task", nil, "run only this task, named by itself, its relation or its target (repeatable)")
 	command.Flags().BoolVar(&flags.full, "full", false, "reload, even where a key holds; short for --action Full")
 	command.Flags().StringVar(&flags.action, "action", string(api.ActionSync), "Sync, Full, CheckKey or Promote")
-	command.Flags().StringSliceVar(&flags.allow, "allow", nil, "lift a guard for this run: Adopt or Shrink")
+	command.Flags().StringSliceVar(&flags.allow, "allow", nil, "lift a guard for this run: Adopt, Shrink or Rewind")
 	command.Flags().StringVarP(&flags.output, "output", "o", "table", "table, or json for one line per task")
 	command.MarkFlagsMutuallyExclusive("full", "action")
 	return command

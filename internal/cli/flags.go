@@ -23,7 +23,7 @@ func OneOf[T ~string](flag, typed string, choices ...T) (T, error) {
 // Guards reads the values of --allow. It drops repeats, which a SyncRun refuses.
 func Guards(allow []string) (guards []api.Guard, err error) {
 	for _, typed := range allow {
-		guard, err := OneOf("allow", typed, api.GuardAdopt, api.GuardShrink)
+		guard, err := OneOf("allow", typed, api.GuardAdopt, api.GuardShrink, api.GuardRewind)
 		if err != nil {
 			return nil, err
 		}

@@ -101,9 +101,42 @@ func (t Type) String() string {
 
 var decimalOverride = regexp.MustCompile(`^(?:decimal|numeric) ?\( ?(\d{1,4}) ?(?:, ?(\d{1,4}) ?)?\)$`)
 
+// Conversion is a form, other than its natural one, that a source can give the values of some types.
+type Conversion string
+
+// The conversions, as columns[].type names them.
+const (
+	// ToUTF8 decodes bytes as text.
+	ToUTF8 Conversion = "utf8"
+	// ToWKT spells out a geometry as well-known text.
+	ToWKT Conversion = "wkt"
+	// ToJSON is for a type that has the structure of an object or an array.
+	ToJSON Conversion = "json"
+)
+
+// Override is what columns[].type asks for.
+type Override struct {
+	Type
+	// Conversion is set if the source has to convert the values.
+	Conversion Conversion
+}
+
 // ParseOverride reads the value of columns[].type.
-func ParseOverride(text string) (Type, error) {
+func ParseOverride(text string) (Override, error) {
 	tidy := strings.ToLower(strings.Join(strings.Fields(text), " "))
+	switch tidy {
+	case "utf8", "utf-8":
+		return Override{Type: Type{Kind: Text}, Conversion: ToUTF8}, nil
+	case "wkt":
+		return Override{Type: Type{Kind: Text}, Conversion: ToWKT}, nil
+	case "json", "jsonb":
+		return Override{Type: Type{Kind: JSON}, Conversion: ToJSON}, nil
+	}
+	plain, err := parsePlainOverride(text, tidy)
+	return Override{Type: plain}, err
+}
+
+func parsePlainOverride(text, tidy string) (Type, error) {
 	switch tidy {
 	case "text", "varchar":
 		return Type{Kind: Text}, nil
@@ -114,7 +147,7 @@ func ParseOverride(text string) (Type, error) {
 	}
 	match := decimalOverride.FindStringSubmatch(tidy)
 	if match == nil {
-		return Type{}, fmt.Errorf("type %q is unknown: use text, double, bigint or decimal(p,s), "+
+		return Type{}, fmt.Errorf("type %q is unknown: use text, utf8, wkt, json, double, bigint or decimal(p,s), "+
 			"the last in quotes within { }", text)
 	}
 	precision, _ := strconv.Atoi(match[1])

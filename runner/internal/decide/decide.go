@@ -13,6 +13,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/event"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/partition"
+	"github.com/viewsync/viewsync/runner/internal/position"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
@@ -27,10 +28,11 @@ type Facts struct {
 	// Started is when the task began, and Now the time of the rows that it writes.
 	Started, Now time.Time
 
-	// Owner, Columns and Keys come from the source.
-	Owner   state.Owner
-	Columns []schema.SourceColumn
-	Keys    key.Declared
+	// Owner, Columns, Keys and Position come from the source.
+	Owner    state.Owner
+	Columns  []schema.SourceColumn
+	Keys     key.Declared
+	Position position.Observed
 
 	// Found, History and Log come from the warehouse. History counts only if the task NeedsHistoryStatus.
 	Found   warehouse.Found
@@ -65,6 +67,8 @@ type Decision struct {
 	// Dividers are the columns by which a whole read may be split into ranges.
 	Dividers schema.Columns
 
+	// SourceRewound says that the source may have lost changes that the last run read.
+	SourceRewound bool
 	// SnapshotRefused says that the source has refused one, so that further connections need not ask.
 	SnapshotRefused bool
 
@@ -79,7 +83,7 @@ type Decision struct {
 func Sync(facts Facts, fallbacks []Fallback) (*Decision, error) {
 	d := &Decision{Facts: facts, Next: facts.Found.Stored()}
 	d.Next.Strict = facts.Task.StrictValues
-	for _, step := range []func() error{d.decideColumns, d.decideHistory, d.decideAudits, d.decideDividers, d.decideWatermark, d.decideKey} {
+	for _, step := range []func() error{d.decideColumns, d.decidePosition, d.decideHistory, d.decideAudits, d.decideDividers, d.decideWatermark, d.decideKey} {
 		if err := step(); err != nil {
 			return nil, err
 		}

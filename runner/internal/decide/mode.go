@@ -35,6 +35,8 @@ func (d *Decision) chooseMode(fallbacks []Fallback) (api.Mode, string) {
 		return api.ModeFull, "a check has failed"
 	case task.Mode != api.ModeWatermark:
 		return api.ModeRowHash, "it has the key " + d.Key.Key.String()
+	case d.SourceRewound:
+		return api.ModeRowHash, "the source may have gone back in time"
 	case d.Window == nil:
 		return api.ModeRowHash, "Watermark has no mark to start from"
 	case !d.Facts.Now.Before(ReconcileTime(task, d.Next.Mark)):

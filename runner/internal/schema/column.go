@@ -39,6 +39,8 @@ type SourceColumn struct {
 	Natural landing.Type `json:"natural"`
 	// Unscaled marks a decimal with no declared scale.
 	Unscaled bool `json:"unscaled,omitempty"`
+	// Conversion is the one that its source offers for it, if any.
+	Conversion landing.Conversion `json:"-"`
 }
 
 // Column is a source column and how it lands. It is stored in each target's state.
@@ -47,6 +49,8 @@ type Column struct {
 	Target     string       `json:"target"`
 	Type       landing.Type `json:"type"`
 	Overridden bool         `json:"overridden,omitempty"`
+	// Converted says that an override has asked for the Conversion.
+	Converted bool `json:"converted,omitempty"`
 	// Kept marks a column that is no longer synced, and holds NULL.
 	Kept bool `json:"kept,omitempty"`
 }
@@ -80,6 +84,9 @@ func (c Columns) Description() string {
 	for _, column := range slices.SortedFunc(slices.Values(c), func(a, b Column) int { return strings.Compare(a.Name, b.Name) }) {
 		// An override to the same type still changes which roundings count as substitutes.
 		fmt.Fprintf(&text, "%s\x00%s\x00%s\x00%s\x00%t\x00", column.Name, column.Target, column.SourceType, column.Type, column.Overridden)
+		if column.Converted {
+			text.WriteString("converted\x00")
+		}
 	}
 	return text.String()
 }

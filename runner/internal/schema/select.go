@@ -98,16 +98,35 @@ func override(columns Columns, overrides []api.ColumnOverride) error {
 		if override.Type == "" {
 			continue
 		}
-		if column.Type, err = landing.ParseOverride(override.Type); err != nil {
+		if err := column.overrideType(override.Type); err != nil {
 			return err
 		}
-		if column.Type.IsNumber() && !column.Natural.IsNumber() {
-			return fmt.Errorf("column %q is of type %s, which cannot land as %s: use type text, or cast it in the view",
-				column.Name, column.SourceType, column.Type)
-		}
-		column.Overridden = true
 	}
 	return nil
+}
+
+func (c *Column) overrideType(typed string) error {
+	wanted, err := landing.ParseOverride(typed)
+	if err != nil {
+		return err
+	}
+	refuse := func(as any) error {
+		return fmt.Errorf("column %q is of type %s, which cannot land as %s: use type text, or cast it in the view", c.Name, c.SourceType, as)
+	}
+	c.Converted = wanted.Conversion != "" && wanted.Conversion == c.Conversion
+	switch {
+	case wanted.IsNumber() && !c.Natural.IsNumber():
+		return refuse(wanted.Type)
+	case wanted.Conversion != "" && !c.Converted && !c.hasForm(wanted.Conversion):
+		return refuse(wanted.Conversion)
+	}
+	c.Type, c.Overridden = wanted.Type, true
+	return nil
+}
+
+// hasForm reports whether the column needs no conversion to be what one would make it.
+func (c SourceColumn) hasForm(conversion landing.Conversion) bool {
+	return conversion == landing.ToJSON && c.Natural.Kind == landing.JSON || conversion == landing.ToUTF8 && c.Natural.Kind == landing.Text
 }
 
 // refuseCollisions compares without case, as warehouses do.

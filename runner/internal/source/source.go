@@ -11,6 +11,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/position"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/value"
 )
@@ -35,6 +36,8 @@ func ColumnsChanged(relation names.Relation) error {
 type Source interface {
 	// Location names the database, as part of a target's owner. Database is empty where a relation's name has it.
 	Location() (host, database string)
+	// Connect signs in, unless it has. If its first try has failed, the Source gives that error from then on.
+	Connect(ctx context.Context) error
 	// Check signs in, and returns what about the server could make a sync fail or miss rows.
 	Check(ctx context.Context) (warnings []string, err error)
 	// List returns the tables and views that the login can see.
@@ -47,6 +50,10 @@ type Source interface {
 	Open(ctx context.Context, relation names.Relation, where string) (Snapshot, error)
 	// Join is Open at the moment that another connection's Snapshot has shared, which has to be open still. With no moment, it takes its own.
 	Join(ctx context.Context, relation names.Relation, where, moment string) (Snapshot, error)
+	// Session names the session of a Source that is connected, for another connection's Blocks. Behind a pooler, that holds only while a Snapshot or Hold is open.
+	Session(ctx context.Context) (string, error)
+	// Blocks reports whether somebody is waiting for a lock that a session holds. It fails, with the cure, if the login may not see that.
+	Blocks(ctx context.Context, session string) (bool, error)
 	Close()
 }
 
@@ -63,6 +70,10 @@ type Snapshot interface {
 	Columns() []schema.SourceColumn
 	// Keys lists the keys that the database declares.
 	Keys() key.Declared
+	// Position says where the snapshot lies in the server's history.
+	Position() position.Observed
+	// Definitions returns the SQL of the view and then of the views under it, as far as the login may see them.
+	Definitions(ctx context.Context) ([]string, error)
 	// Count judges a key by byte equality.
 	Count(ctx context.Context, key schema.Columns) (key.Counts, error)
 	// Probe fails if a read of these columns would be refused. It reads no row.

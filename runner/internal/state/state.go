@@ -10,6 +10,7 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/position"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
@@ -35,6 +36,8 @@ type State struct {
 	// Mark is set in mode Watermark, and Evidence in mode RowHash.
 	Mark     *watermark.Mark    `json:"mark,omitempty"`
 	Evidence watermark.Evidence `json:"evidence,omitzero"`
+	// Position is how far the source had come, at most, for the last read of a server that told.
+	Position position.Position `json:"position,omitzero"`
 	// HasHistory says that the history table is this target's, and KeepsHistory that the last run kept it up.
 	HasHistory   bool `json:"hasHistory,omitempty"`
 	KeepsHistory bool `json:"keepsHistory,omitempty"`

@@ -68,7 +68,7 @@ func Describe(
 ) (facts decide.Facts, err error) {
 	facts = decide.Facts{
 		Plan: tools.Plan, Task: tools.Task, Dialect: tools.Target.Dialect, Now: found.Stored().NextWriteTime(taken),
-		Owner: ownerOf(tools.Plan, origin), Columns: snapshot.Columns(), Keys: snapshot.Keys(), Found: found,
+		Owner: ownerOf(tools.Plan, origin), Columns: snapshot.Columns(), Keys: snapshot.Keys(), Position: snapshot.Position(), Found: found,
 	}
 	if decide.NeedsHistoryStatus(tools.Task, found.Stored()) {
 		if facts.History, err = tools.Target.InspectHistory(ctx); err != nil {

@@ -29,20 +29,23 @@ type group struct {
 	claimed bool
 	// releaseSource is set while the source holds one moment for all members.
 	releaseSource func()
+	locks         *lockWatch
 	// staleSnapshots counts those that did not hold.
 	staleSnapshots int
 }
 
 func newGroup(env *Env, tasks []api.TaskPlan, failed map[string]bool) *group {
-	g, pending, started := &group{env: env}, map[string]*state.State{}, time.Now()
+	g, pending, started := &group{env: env, locks: &lockWatch{env: env}}, map[string]*state.State{}, time.Now()
 	for _, task := range tasks {
-		g.members = append(g.members, newMember(env, task, started, failed, pending))
+		g.members = append(g.members, newMember(env, task, started, failed, pending, g.locks))
 	}
 	return g
 }
 
 // run makes passes until one publishes or fails.
 func (g *group) run(ctx context.Context) []api.TaskResult {
+	ctx, g.locks.giveWay = context.WithCancelCause(ctx)
+	defer g.locks.giveWay(nil)
 	defer g.cleanUp(ctx)
 	for {
 		fallback, err := g.pass(ctx)
@@ -190,6 +193,7 @@ func (g *group) fallBack(ctx context.Context, fallback decide.Fallback) error {
 }
 
 func (g *group) closeSnapshot() {
+	g.locks.stop()
 	for _, m := range g.members {
 		m.closeSnapshot()
 	}
@@ -213,6 +217,9 @@ func (g *group) results(ctx context.Context, err error) []api.TaskResult {
 		switch {
 		case err == nil:
 			results[i] = *m.result
+			if m.sync != nil {
+				results[i].Events = append(results[i].Events, g.locks.warnings...)
+			}
 		case concernsAll || m == g.stoppedBy:
 			results[i] = m.results.failure(ctx, err)
 		default:

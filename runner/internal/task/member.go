@@ -41,12 +41,12 @@ type member struct {
 }
 
 // newMember takes the tasks that have failed earlier in the run, and the states that its group is going to publish.
-func newMember(env *Env, task api.TaskPlan, started time.Time, failed map[string]bool, pending map[string]*state.State) *member {
+func newMember(env *Env, task api.TaskPlan, started time.Time, failed map[string]bool, pending map[string]*state.State, locks *lockWatch) *member {
 	m := &member{tools: env.Tools(task), results: &resultBuilder{plan: env.Plan, task: task, started: started}}
 	model, syncs := env.Model(m.tools, started, failed, pending), task.Model == nil && task.Reference == nil
 	switch action := env.Plan.Action; {
 	case action.Loads() && syncs:
-		m.sync = &syncJob{env: env, tools: m.tools, results: m.results, pending: pending}
+		m.sync = &syncJob{env: env, tools: m.tools, results: m.results, pending: pending, locks: locks}
 		m.job = m.sync
 	case action.Loads() && task.Model != nil:
 		m.job = &modelJob{model: model, progress: m.tools.Progress, results: m.results}

@@ -72,7 +72,7 @@ func (r *resultBuilder) failure(ctx context.Context, err error) api.TaskResult {
 	outcome := api.OutcomeFailed
 	switch cause := context.Cause(ctx); {
 	case outranksTimeout(ctx, err):
-	case fault.Reason(cause) == api.ReasonTimeout:
+	case fault.Reason(cause) == api.ReasonTimeout || fault.Reason(cause) == api.ReasonSourceBusy:
 		err = cause
 	case cause != nil:
 		outcome = api.OutcomeCancelled

@@ -24,6 +24,7 @@ type syncJob struct {
 	tools   diff.Tools
 	results *resultBuilder
 	pending map[string]*state.State
+	locks   *lockWatch
 
 	// found and origin are as of the last claim, which ended at claimedAt.
 	found     warehouse.Found
@@ -111,16 +112,23 @@ func (s *syncJob) describe(ctx context.Context) error {
 		return err
 	}
 	s.snapshot = snapshot
+	if err := s.locks.start(ctx); err != nil {
+		return err
+	}
 	s.facts, err = Describe(ctx, s.tools, s.found, s.origin, snapshot, s.claimedAt)
 	s.facts.Started = s.results.started
 	return err
 }
 
 func (s *syncJob) closeSnapshot() {
-	if s.snapshot != nil {
-		s.snapshot.Close()
-		s.snapshot = nil
+	if s.snapshot == nil {
+		return
 	}
+	if !s.tools.Plan.Together { // Else the group's hold keeps the locks.
+		s.locks.stop()
+	}
+	s.snapshot.Close()
+	s.snapshot = nil
 }
 
 // afterRefusal falls back if another pass can get around a check that failed within the commit. Else it returns the task's error.

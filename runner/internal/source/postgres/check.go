@@ -13,7 +13,7 @@ SELECT pg_is_in_recovery() AND current_setting('max_standby_streaming_delay') <>
 
 // Check implements source.Source.
 func (s *Source) Check(ctx context.Context) (warnings []string, err error) {
-	if err := s.connect(ctx); err != nil {
+	if err := s.Connect(ctx); err != nil {
 		return nil, err
 	}
 	rows, err := s.query(ctx, riskySettings)

@@ -47,7 +47,8 @@ func (s *Source) Location() (host, database string) {
 	return s.server.Host(), s.server.Database()
 }
 
-func (s *Source) connect(ctx context.Context) error {
+// Connect implements source.Source.
+func (s *Source) Connect(ctx context.Context) error {
 	if s.refused != nil || s.conn != nil && !s.conn.IsClosed() {
 		return s.refused
 	}
@@ -94,7 +95,7 @@ func (s *Source) list(ctx context.Context, filter string, args ...string) ([]sou
 	if s.conn != nil && s.conn.Ping(ctx) != nil {
 		s.Close() // The server may end a session that sat idle while the last task published.
 	}
-	if err := s.connect(ctx); err != nil {
+	if err := s.Connect(ctx); err != nil {
 		return nil, err
 	}
 	rows, err := s.query(ctx, listRelations+filter, args...)

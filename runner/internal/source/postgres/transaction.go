@@ -34,7 +34,7 @@ func (s *Source) Hold(ctx context.Context, relations []names.Relation) (release 
 }
 
 func (s *Source) begin(ctx context.Context, relations ...names.Relation) error {
-	if err := s.connect(ctx); err != nil {
+	if err := s.Connect(ctx); err != nil {
 		return err
 	}
 	statements := begin

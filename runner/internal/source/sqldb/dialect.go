@@ -12,6 +12,7 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/position"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/sqltext"
@@ -39,6 +40,10 @@ type Dialect interface {
 	List(ctx context.Context, session *Session) ([]source.Listed, error)
 	// Begin describes a relation, and starts the transaction that it is checked and read in.
 	Begin(ctx context.Context, session *Session, request Request) (Reading, error)
+	// Definitions is source.Snapshot's. It runs in the relation's transaction, which a missing privilege must not end.
+	Definitions(ctx context.Context, session *Session, relation names.Relation) ([]string, error)
+	// Blocks is source.Source's, for what another session has got from Traits.SessionID.
+	Blocks(ctx context.Context, session *Session, holder string) (bool, error)
 }
 
 // Traits are the fixed facts about a Dialect.
@@ -48,6 +53,8 @@ type Traits struct {
 	Count string
 	// CountsTuples says that COUNT(DISTINCT a, b) is allowed. It takes a fraction of the time of grouping.
 	CountsTuples bool
+	// SessionID is the expression that names a session.
+	SessionID string
 	// FromNothing ends a query that reads no table.
 	FromNothing  string
 	TimeLiterals axis.TimeLiterals
@@ -88,6 +95,7 @@ type Reading struct {
 	Hint     string
 	Keys     key.Declared
 	Warnings []source.Warning
+	Position position.Observed
 	// After, if set, is called when the last row has come, to ask the server whether that was all.
 	After func(ctx context.Context) ([]source.Warning, error)
 	// NestedWithIsBlind says that a WITH clause in a subquery does not see an outer one, and takes its names for those of tables.

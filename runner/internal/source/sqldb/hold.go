@@ -26,7 +26,7 @@ func (s *Source) Hold(ctx context.Context, relations []names.Relation) (release 
 		}
 		alone.Close()
 	}
-	if err := s.connect(ctx); err != nil {
+	if err := s.Connect(ctx); err != nil {
 		return nil, err
 	}
 	held := &hold{session: s.session, noSnapshot: slices.ContainsFunc(relations, func(relation names.Relation) bool { return s.noSnapshot[relation] })}

@@ -14,6 +14,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
+	"github.com/viewsync/viewsync/runner/internal/position"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 )
@@ -90,6 +91,16 @@ func (s *snapshot) Columns() []schema.SourceColumn {
 }
 
 func (s *snapshot) Keys() key.Declared { return s.reading.Keys }
+
+func (s *snapshot) Position() position.Observed { return s.reading.Position }
+
+func (s *snapshot) Definitions(ctx context.Context) ([]string, error) {
+	definitions, err := s.source.dialect.Definitions(ctx, s.session, s.relation)
+	if err != nil {
+		return nil, s.source.explain(err, s.relation)
+	}
+	return definitions, nil
+}
 
 func (s *snapshot) Warnings() []source.Warning { return slices.Concat(s.reading.Warnings, s.afterRead) }
 

@@ -42,7 +42,8 @@ func (s *Source) Location() (host, database string) {
 	return strings.ToLower(s.server.Host), s.server.Database
 }
 
-func (s *Source) connect(ctx context.Context) error {
+// Connect implements source.Source.
+func (s *Source) Connect(ctx context.Context) error {
 	// The server may end a session that sat idle while the last task published.
 	if s.session != nil && (s.session.interrupted || s.session.do(ctx, func() error { return s.session.conn.PingContext(ctx) }) != nil) {
 		s.Close()
@@ -76,7 +77,7 @@ func (s *Source) Close() {
 
 // Check implements source.Source.
 func (s *Source) Check(ctx context.Context) (warnings []string, err error) {
-	if err := s.connect(ctx); err != nil {
+	if err := s.Connect(ctx); err != nil {
 		return nil, err
 	}
 	if warnings, err = s.dialect.Check(ctx, s.session); err != nil {
@@ -87,7 +88,7 @@ func (s *Source) Check(ctx context.Context) (warnings []string, err error) {
 
 // List implements source.Source.
 func (s *Source) List(ctx context.Context) (_ []source.Listed, err error) {
-	if err := s.connect(ctx); err != nil {
+	if err := s.Connect(ctx); err != nil {
 		return nil, err
 	}
 	if s.catalog, err = s.dialect.List(ctx, s.session); err != nil {
@@ -129,7 +130,7 @@ func (s *Source) Open(ctx context.Context, relation names.Relation, where string
 		return s.openHeld(ctx, relation, condition)
 	}
 	for try := 1; ; try++ {
-		if err := s.connect(ctx); err != nil {
+		if err := s.Connect(ctx); err != nil {
 			return nil, err
 		}
 		snap := &snapshot{source: s, session: s.session, relation: relation, condition: condition}
