@@ -73,6 +73,29 @@ func TestTextThatWouldLeaveItsParentheses(t *testing.T) {
 	}
 }
 
+var chaining = sqltext.NewSyntax(`'(?:[^'\\]|\\.)*'|(?:"[^"]*")+|\$\$.*?\$\$`, `(?:--|//)[^\r\n]*`).ChainingWith("->>")
+
+func TestAChainOperatorIsASecondStatement(t *testing.T) {
+	for _, text := range []string{"select 1 ->> drop table t", "select 1->>drop table t", "select '\\'' /* a */ ->> // b\n drop table t", "select (1 ->> 2)"} {
+		for _, guard := range []func(string) (string, error){chaining.Query, chaining.Condition, chaining.Statement} {
+			_, err := guard(text)
+			require.ErrorContains(t, err, "holds ->>, which starts a second statement", text)
+		}
+	}
+	for text, want := range map[string]string{
+		`select '->>', "->>", $$->>$$`:      `select '->>', "->>", $$->>$$`,
+		"select 1 /* ->> */ -- ->>\n// ->>": "select 1",
+		"select filter(a, x -> x > 1)":      "select filter(a, x -> x > 1)",
+		"show tables -/**/>> select 1;":     "show tables - >> select 1",
+	} {
+		got, err := chaining.Statement(text)
+		require.NoError(t, err, text)
+		require.Equal(t, want, got)
+	}
+	_, err := sqltext.PostgreSQL.Query("select doc ->> 'a' from t")
+	require.NoError(t, err)
+}
+
 func TestValueWith(t *testing.T) {
 	for query, want := range map[string]string{
 		"SELECT 1": "WITH v SELECT (SELECT 1)",

@@ -11,12 +11,19 @@ import (
 // Syntax is as much of a dialect as it takes to find the end of a condition or a query.
 type Syntax struct {
 	token *regexp.Regexp
+	// chain, if the dialect has it, is the operator that joins statements into one.
+	chain string
 }
 
 // NewSyntax takes the patterns of a dialect's quoted strings and names, and of its comments to the end of a line.
 func NewSyntax(quoted, lineComment string) Syntax {
 	const letter = `\w\x{80}-\x{10ffff}` // To PostgreSQL, all that is not ASCII is one.
 	return Syntax{token: regexp.MustCompile(`(?s)(` + lineComment + `|/\*.*?\*/)|(` + quoted + `)|[();'".]|/\*|\$[` + letter + `]+\$|[` + letter + `][$` + letter + `]*`)}
+}
+
+// ChainingWith returns the syntax of a dialect in which an operator starts a further statement, as Snowflake's ->> does.
+func (s Syntax) ChainingWith(operator string) Syntax {
+	return Syntax{token: regexp.MustCompile(s.token.String() + "|" + regexp.QuoteMeta(operator)), chain: operator}
 }
 
 // PostgreSQL is the syntax of PostgreSQL, and of DuckDB. A string with escapes keeps them where it goes on in the next line.
@@ -37,6 +44,8 @@ func (s Syntax) enclosable(text string) (string, error) {
 			problem = errors.New("closes a parenthesis that it did not open")
 		case token == "'" || token == `"` || token == "/*":
 			problem = errors.New("leaves a quote or a comment open")
+		case token == s.chain:
+			problem = fmt.Errorf("holds %s, which starts a second statement", token)
 		case runsInMySQL(token):
 			problem = errors.New("holds a comment that MySQL would run")
 		case token[0] == '$' && token[1] != '$': // No pattern can find its end.
@@ -108,6 +117,15 @@ func (s Syntax) Query(text string) (string, error) {
 	}
 	if err != nil {
 		return "", Refused(fmt.Sprintf("it %v, and has to be one query that only reads", err))
+	}
+	return text, nil
+}
+
+// Statement returns one statement of any kind, without its comments.
+func (s Syntax) Statement(text string) (string, error) {
+	text, err := s.enclosable(text)
+	if err != nil {
+		return "", Refused(fmt.Sprintf("it %v, and has to be one statement", err))
 	}
 	return text, nil
 }
