@@ -89,7 +89,7 @@ func (d *Decision) comparableKey(inUse key.Key, copied schema.Columns) schema.Co
 	columns, _ := d.Columns.Only(inUse)
 	for _, now := range columns {
 		if !slices.ContainsFunc(copied, func(was schema.Column) bool {
-			return was.Target == now.Target && was.Name == now.Name && (was.Type == now.Type || was.Type.WidensTo(now.Type))
+			return was.Target == now.Target && was.Name == now.Name && was.Converted == now.Converted && (was.Type == now.Type || was.Type.WidensTo(now.Type))
 		}) {
 			return nil
 		}

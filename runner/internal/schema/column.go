@@ -41,6 +41,14 @@ type SourceColumn struct {
 	Unscaled bool `json:"unscaled,omitempty"`
 	// Conversion is the one that its source offers for it, if any.
 	Conversion landing.Conversion `json:"-"`
+	// Shown is the type that holds the numbers as the source prints them, if that is with fewer digits than it stores.
+	Shown      landing.Type `json:"-"`
+	Visibility Visibility   `json:"-"`
+}
+
+// SameAs leaves out what only advises or offers, since that is neither stored nor sent to the pod of a range.
+func (c SourceColumn) SameAs(other SourceColumn) bool {
+	return c.Name == other.Name && c.SourceType == other.SourceType && c.Natural == other.Natural && c.Unscaled == other.Unscaled
 }
 
 // Column is a source column and how it lands. It is stored in each target's state.

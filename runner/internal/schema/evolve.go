@@ -108,6 +108,8 @@ func (e *evolver) take(column Column) {
 		e.note("kept %q %s, whose type in the source went from %s to %s", column.Target, column.Type, was.SourceType, column.SourceType)
 	case was.Type == column.Type && was.Overridden != column.Overridden:
 		e.note("kept %q %s, whose entry in columns has changed", column.Target, column.Type)
+	case was.Type == column.Type && was.Converted != column.Converted:
+		e.note("kept %q %s, whose values now land in another form", column.Target, column.Type)
 	}
 	if was.Type != column.Type {
 		e.retype(was, column)

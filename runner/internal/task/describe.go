@@ -10,6 +10,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/decide"
 	"github.com/viewsync/viewsync/runner/internal/diff"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
@@ -68,7 +69,8 @@ func Describe(
 ) (facts decide.Facts, err error) {
 	facts = decide.Facts{
 		Plan: tools.Plan, Task: tools.Task, Dialect: tools.Target.Dialect, Now: found.Stored().NextWriteTime(taken),
-		Owner: ownerOf(tools.Plan, origin), Columns: snapshot.Columns(), Keys: snapshot.Keys(), Position: snapshot.Position(), Found: found,
+		Owner: ownerOf(tools.Plan, origin), Columns: schema.InSight(snapshot.Columns(), tools.Task, found.Stored().Columns),
+		Keys: snapshot.Keys(), Position: snapshot.Position(), Found: found,
 	}
 	if decide.NeedsHistoryStatus(tools.Task, found.Stored()) {
 		if facts.History, err = tools.Target.InspectHistory(ctx); err != nil {
