@@ -63,6 +63,8 @@ from_conda() {
   mysqld) package=mysql-server=$mysql ;;
   golangci-lint) package=golangci-lint=$golangci_lint ;;
   mypy) package=mypy ;;
+  weed) package=seaweedfs ;;
+  sqlcl) package=sqlcl ;;
   peer-python) package="python=3.10 adbc-driver-postgresql python-duckdb pyarrow importlib_resources" ;;
   *) return 1 ;;
   esac
@@ -76,6 +78,11 @@ from_apt() {
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends --no-remove "$@"
 }
 
+# Takes one program out of a package whose installation would start a server.
+apt_file() {
+  (cd "$bin" && apt-get update -qq && apt-get download "$1" && dpkg-deb --fsys-tarfile "$1"_*.deb | tar -x --strip-components 3 "$2" && rm "$1"_*.deb)
+}
+
 from_elsewhere() {
   case $tool in
   kube-apiserver | kubectl | etcd)
@@ -84,6 +91,7 @@ from_elsewhere() {
     ;;
   postgres) from_apt postgresql && service postgresql stop ;; # The package starts a server of its own.
   mariadb*) from_apt mariadb-server-core mariadb-client-core ;; # These start no server.
+  pgbouncer) apt_file pgbouncer ./usr/sbin/pgbouncer && from_apt libevent-2.1-7 libc-ares2 ;;
   containerd | runc | openssl) from_apt "$tool" ;;
   ctr) from_apt containerd ;;
   host-local) from_apt containernetworking-plugins ;;
@@ -91,9 +99,7 @@ from_elsewhere() {
   ip) from_apt iproute2 ;;
   pgrep) from_apt procps ;;
   helm) GOBIN=$bin go install "helm.sh/helm/v4/cmd/helm@$helm" ;;
-  promtool) # Debian 12 has it only in the server's package, which would start one.
-    from_apt promtool || (cd "$bin" && apt-get download prometheus &&
-      dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components 3 ./usr/bin/promtool && rm prometheus_*.deb) ;;
+  promtool) from_apt promtool || apt_file prometheus ./usr/bin/promtool ;; # Debian 12 has it only in the server's package.
   sqlfluff | mypy) from_apt "$tool" || { python3 -m venv "$bin/venv" && "$bin/venv/bin/pip" install --quiet "$tool"; } ;;
   golangci-lint) GOBIN=$bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint" ;;
   apidiff) GOBIN=$bin/apidiff-$apidiff go install "golang.org/x/exp/cmd/apidiff@$apidiff" ;;
@@ -122,6 +128,7 @@ containerd | ctr | runc | openssl | host-local | busybox | ip | pgrep)
   advice="it: apt install containerd runc openssl containernetworking-plugins busybox-static iproute2 procps" ;;
 promtool) advice="Prometheus (apt install prometheus, or brew install prometheus)" ;;
 sqlfluff) advice="it (apt install sqlfluff, or brew install sqlfluff)" ;;
+pgbouncer) advice="it (apt install pgbouncer, or brew install pgbouncer)" ;;
 peer-python) advice="micromamba, which will fetch it" ;;
 *) advice="it, or micromamba, which will fetch it" ;;
 esac

@@ -1217,6 +1217,11 @@ func (in *TaskSettings) DeepCopyInto(out *TaskSettings) {
 		*out = make([]Identifier, len(*in))
 		copy(*out, *in)
 	}
+	if in.IgnoreChanges != nil {
+		in, out := &in.IgnoreChanges, &out.IgnoreChanges
+		*out = make([]Identifier, len(*in))
+		copy(*out, *in)
+	}
 	if in.MaxShrinkPercent != nil {
 		in, out := &in.MaxShrinkPercent, &out.MaxShrinkPercent
 		*out = new(int32)

@@ -80,13 +80,14 @@ spec:
                 description: |-
                   allow lifts guards for this run alone. Adopt takes over a table that is not
                   this task's, after copying it aside. Shrink accepts a loss of rows beyond
-                  maxShrinkPercent.
+                  maxShrinkPercent. Rewind reads a standby that is behind what was last published.
                 items:
                   description: Guard is a check against accidents that one run may
                     lift.
                   enum:
                   - Adopt
                   - Shrink
+                  - Rewind
                   type: string
                 maxItems: 2
                 type: array

@@ -219,7 +219,8 @@ spec:
                     type:
                       description: |-
                         type is text for any column; or double, bigint or decimal(p,s) for a
-                        number, with p up to 38. Rounding that it asks for raises no warning.
+                        number, with p up to 38. Rounding that it asks for raises no warning. utf8
+                        decodes bytes as text, wkt spells out a geometry, and json converts an hstore or a vector.
                       maxLength: 32
                       type: string
                   required:
@@ -270,6 +271,20 @@ spec:
                       rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(s|m|h)){1,3}$')
                         && duration(self) >= duration('1s')
                 type: object
+              ignoreChanges:
+                description: |-
+                  ignoreChanges lists columns, such as now() AS extracted_at, whose changes alone do not
+                  rewrite a row. They land with each row that is written, and so may differ from the source's.
+                  On a task, naming a column that the relation lacks fails the task; in defaults it does not.
+                items:
+                  description: Identifier is the name of a schema, table or column.
+                  maxLength: 255
+                  minLength: 1
+                  pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+                  type: string
+                maxItems: 1600
+                type: array
+                x-kubernetes-list-type: atomic
               include:
                 description: |-
                   include lists the only columns to sync. Naming a column that the relation

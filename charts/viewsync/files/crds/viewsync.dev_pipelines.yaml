@@ -63,7 +63,7 @@ spec:
               defaults:
                 description: |-
                   defaults are settings for every task of the pipeline. A task's own
-                  settings override them one by one, except that exclude adds up.
+                  settings override them one by one, except that exclude and ignoreChanges add up.
                 properties:
                   audits:
                     description: |-
@@ -219,6 +219,20 @@ spec:
                           rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(s|m|h)){1,3}$')
                             && duration(self) >= duration('1s')
                     type: object
+                  ignoreChanges:
+                    description: |-
+                      ignoreChanges lists columns, such as now() AS extracted_at, whose changes alone do not
+                      rewrite a row. They land with each row that is written, and so may differ from the source's.
+                      On a task, naming a column that the relation lacks fails the task; in defaults it does not.
+                    items:
+                      description: Identifier is the name of a schema, table or column.
+                      maxLength: 255
+                      minLength: 1
+                      pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+                      type: string
+                    maxItems: 1600
+                    type: array
+                    x-kubernetes-list-type: atomic
                   key:
                     description: key controls how the key is chosen and checked.
                     properties:
@@ -535,6 +549,11 @@ spec:
                         required:
                         - name
                         type: object
+                      transient:
+                        description: |-
+                          transient makes new tables TRANSIENT, so that the rows which a sync replaces are
+                          not billed through Fail-safe. A table that exists stays of its kind.
+                        type: boolean
                       warehouse:
                         description: warehouse is the virtual warehouse that does
                           the work.
@@ -1546,6 +1565,18 @@ spec:
                     required:
                     - name
                     type: object
+                  yieldAfter:
+                    description: |-
+                      yieldAfter gives up a read that has held up someone else's statement, such as
+                      ALTER TABLE, for this long. The task fails with reason SourceBusy, and is retried.
+                      Without it a read never gives way.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be from 1s to 8784h, written like 90s, 15m or
+                        48h (days are not a unit)
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(s|m|h)){1,3}$')
+                        && duration(self) >= duration('1s') && duration(self) <= duration('8784h')
                 required:
                 - secretRef
                 type: object
@@ -1703,7 +1734,8 @@ spec:
                           type:
                             description: |-
                               type is text for any column; or double, bigint or decimal(p,s) for a
-                              number, with p up to 38. Rounding that it asks for raises no warning.
+                              number, with p up to 38. Rounding that it asks for raises no warning. utf8
+                              decodes bytes as text, wkt spells out a geometry, and json converts an hstore or a vector.
                             maxLength: 32
                             type: string
                         required:
@@ -1747,6 +1779,21 @@ spec:
                             rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(s|m|h)){1,3}$')
                               && duration(self) >= duration('1s')
                       type: object
+                    ignoreChanges:
+                      description: |-
+                        ignoreChanges lists columns, such as now() AS extracted_at, whose changes alone do not
+                        rewrite a row. They land with each row that is written, and so may differ from the source's.
+                        On a task, naming a column that the relation lacks fails the task; in defaults it does not.
+                      items:
+                        description: Identifier is the name of a schema, table or
+                          column.
+                        maxLength: 255
+                        minLength: 1
+                        pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+                        type: string
+                      maxItems: 1600
+                      type: array
+                      x-kubernetes-list-type: atomic
                     include:
                       description: |-
                         include lists the only columns to sync. Naming a column that the relation
@@ -2184,7 +2231,8 @@ spec:
                           type:
                             description: |-
                               type is text for any column; or double, bigint or decimal(p,s) for a
-                              number, with p up to 38. Rounding that it asks for raises no warning.
+                              number, with p up to 38. Rounding that it asks for raises no warning. utf8
+                              decodes bytes as text, wkt spells out a geometry, and json converts an hstore or a vector.
                             maxLength: 32
                             type: string
                         required:
@@ -2228,6 +2276,21 @@ spec:
                             rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(s|m|h)){1,3}$')
                               && duration(self) >= duration('1s')
                       type: object
+                    ignoreChanges:
+                      description: |-
+                        ignoreChanges lists columns, such as now() AS extracted_at, whose changes alone do not
+                        rewrite a row. They land with each row that is written, and so may differ from the source's.
+                        On a task, naming a column that the relation lacks fails the task; in defaults it does not.
+                      items:
+                        description: Identifier is the name of a schema, table or
+                          column.
+                        maxLength: 255
+                        minLength: 1
+                        pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+                        type: string
+                      maxItems: 1600
+                      type: array
+                      x-kubernetes-list-type: atomic
                     include:
                       description: |-
                         include lists the only columns to sync. Naming a column that the relation
