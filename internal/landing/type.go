@@ -112,6 +112,8 @@ const (
 	ToWKT Conversion = "wkt"
 	// ToJSON is for a type that has the structure of an object or an array.
 	ToJSON Conversion = "json"
+	// ToText is for a column whose plain text would lose something that its source shows, such as leading zeros.
+	ToText Conversion = "text"
 )
 
 // Override is what columns[].type asks for.
@@ -119,6 +121,14 @@ type Override struct {
 	Type
 	// Conversion is set if the source has to convert the values.
 	Conversion Conversion
+}
+
+// AsksFor reports whether the override takes up a conversion that a source offers.
+func (o Override) AsksFor(offered Conversion) bool {
+	if o.Conversion == "" {
+		return offered == ToText && o.Kind == Text
+	}
+	return offered == o.Conversion
 }
 
 // ParseOverride reads the value of columns[].type.

@@ -77,8 +77,11 @@ func (w *Writer) within(limit int, v []byte) error {
 // Text writes to a text or JSON column.
 func (w *Writer) Text(v []byte) error {
 	if !utf8.Valid(v) {
-		return fault.New(api.ReasonValueRejected,
-			"column %q holds text that is not valid UTF-8: convert it in the view, or exclude it", w.column.Name)
+		fix := "convert it in the view, or exclude it"
+		if w.column.Converted {
+			fix = "remove its type from columns, or mend the value"
+		}
+		return fault.New(api.ReasonValueRejected, "column %q holds text that is not valid UTF-8: %s", w.column.Name, fix)
 	}
 	if w.limits.RefusesNUL && bytes.IndexByte(v, 0) >= 0 {
 		return fault.New(api.ReasonValueRejected, "column %q holds text with a NUL character, which the warehouse cannot store: "+

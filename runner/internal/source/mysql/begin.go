@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"slices"
 
-	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/source/sqldb"
 )
@@ -21,8 +20,8 @@ func (d *dialect) Begin(ctx context.Context, session *sqldb.Session, request sql
 			return reading, err
 		}
 	}
-	tables := &lineage{session: session, seen: map[names.Relation]bool{}}
-	if err := tables.visit(ctx, request.Relation); err != nil {
+	tables, err := trace(ctx, session, request.Relation)
+	if err != nil {
 		return reading, err
 	}
 	if !request.Shared { // The check would commit the transaction. The relation has been opened alone before.

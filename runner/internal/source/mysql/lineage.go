@@ -31,6 +31,18 @@ type lineage struct {
 	hidden bool
 	// computes says that some view is more than a plainDefinition.
 	computes bool
+	// definitions are those of the views, from the top down.
+	definitions []string
+}
+
+func trace(ctx context.Context, session *sqldb.Session, relation names.Relation) (*lineage, error) {
+	found := &lineage{session: session, seen: map[names.Relation]bool{}}
+	return found, found.visit(ctx, relation)
+}
+
+func (*dialect) Definitions(ctx context.Context, session *sqldb.Session, relation names.Relation) ([]string, error) {
+	found, err := trace(ctx, session, relation)
+	return found.definitions, err
 }
 
 func (s *lineage) visit(ctx context.Context, relation names.Relation) error {
@@ -52,6 +64,7 @@ func (s *lineage) visit(ctx context.Context, relation names.Relation) error {
 		s.hidden = true
 		return err
 	}
+	s.definitions = append(s.definitions, rows[0][0])
 	s.computes = s.computes || !plainDefinition.MatchString(rows[0][0])
 	for _, match := range tableInDefinition.FindAllStringSubmatch(rows[0][0], -1) {
 		used := names.Relation{Schema: strings.ReplaceAll(match[1], "``", "`"), Name: strings.ReplaceAll(match[2], "``", "`")}

@@ -93,7 +93,7 @@ func (d *dialect) column(result *sql.ColumnType, declared declared) sqldb.Column
 	case "vector":
 		column.Text = appendVector
 	case "geometry":
-		column.Select = d.geometryText()
+		column.Select, column.Conversion = d.geometryText(), landing.ToWKT
 	}
 	if kind := column.Natural.Kind; kind == landing.Text || kind == landing.JSON || kind == landing.Binary {
 		column.GroupBy = d.byBytes(column.Select, declared.bytes)

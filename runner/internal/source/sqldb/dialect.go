@@ -121,6 +121,9 @@ type Column struct {
 	Measured bool
 	// Unreadable marks a type that has neither a counterpart nor a text.
 	Unreadable bool
+	// Converted is how to read it once an override asks for its Conversion, if that takes another way.
+	// A binary column that offers no Conversion gets landing.ToUTF8.
+	Converted *Form
 }
 
 func expand(expression, name string) string {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"sync"
+
+	"github.com/viewsync/viewsync/runner/internal/dial"
 )
 
 // Dialer keeps hold of a session's sockets. Closing them is the one way to stop every driver at any point.
@@ -15,7 +17,7 @@ type Dialer struct {
 
 // DialContext opens a socket.
 func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	socket, err := new(net.Dialer).DialContext(ctx, network, address)
+	socket, err := dial.Context(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package sqldb
 
 import (
 	"database/sql"
-	"encoding/hex"
 	"fmt"
 	"math"
 	"strconv"
@@ -10,8 +9,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/viewsync/viewsync/internal/landing"
-	"github.com/viewsync/viewsync/runner/internal/schema"
-	"github.com/viewsync/viewsync/runner/internal/value"
 )
 
 // rowScanner turns a driver's values into raw ones. Hashes are taken of those and stored
@@ -133,21 +130,3 @@ func (c *cell) appendFloat(to []byte, v float64) []byte {
 	}
 	return strconv.AppendFloat(to, v, 'f', -1, size)
 }
-
-func (s *snapshot) Decoder(column schema.Column) value.Decoder {
-	decode, text := value.FromText(column), s.column(column.Name).Text
-	if column.Natural.Kind == landing.Binary && column.Type.Kind == landing.Text {
-		text = func(to, raw []byte) []byte { return hex.AppendEncode(append(to, "0x"...), raw) }
-	}
-	if text == nil {
-		return decode
-	}
-	var buffer []byte
-	return func(w *value.Writer, raw []byte) error {
-		buffer = text(buffer[:0], raw)
-		return decode(w, buffer)
-	}
-}
-
-// InUTC is the Text of an instant that was selected as the time of day in UTC.
-func InUTC(to, raw []byte) []byte { return append(append(to, raw...), " +00:00"...) }

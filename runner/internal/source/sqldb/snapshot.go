@@ -41,7 +41,9 @@ func (s *snapshot) open(ctx context.Context) (err error) {
 	if s.shared {
 		request.NoSnapshot = s.source.held.noSnapshot
 	}
-	if s.reading, err = s.source.dialect.Begin(ctx, s.session, request); err != nil || s.condition == "" {
+	s.reading, err = s.source.dialect.Begin(ctx, s.session, request)
+	s.reading.Columns = offerUTF8(s.reading.Columns)
+	if err != nil || s.condition == "" {
 		return err
 	}
 	if err = s.dryRun(ctx, "SELECT 1"+s.from(noRows, s.condition)); err == nil {
@@ -78,8 +80,8 @@ func (s *snapshot) within(window *axis.Window) string {
 	return s.from(s.condition, window.Condition(s.source.traits.Quote(window.Column.Name), s.source.traits.TimeLiterals))
 }
 
-func (s *snapshot) column(name string) Column {
-	return s.reading.Columns[slices.IndexFunc(s.reading.Columns, func(column Column) bool { return column.Name == name })]
+func (s *snapshot) column(wanted schema.Column) Column {
+	return s.reading.Columns[slices.IndexFunc(s.reading.Columns, func(column Column) bool { return column.Name == wanted.Name })].as(wanted)
 }
 
 func (s *snapshot) Columns() []schema.SourceColumn {
@@ -107,7 +109,7 @@ func (s *snapshot) Warnings() []source.Warning { return slices.Concat(s.reading.
 func (s *snapshot) countQuery(columns schema.Columns) string {
 	var nulls, groups []string
 	for _, each := range columns {
-		column, name := s.column(each.Name), s.source.traits.Quote(each.Name)
+		column, name := s.column(each), s.source.traits.Quote(each.Name)
 		nulls, groups = append(nulls, name+" IS NULL"), append(groups, expand(cmp.Or(column.GroupBy, column.Select), name))
 	}
 	hasNull, byBytes := "CASE WHEN "+strings.Join(nulls, " OR ")+" THEN 1 ELSE 0 END", strings.Join(groups, ", ")
@@ -137,7 +139,7 @@ func (s *snapshot) selection(wanted schema.Columns) (string, *rowScanner, error)
 	var columns []Column
 	var selected, lengths []string
 	for _, each := range wanted {
-		column, name := s.column(each.Name), s.source.traits.Quote(each.Name)
+		column, name := s.column(each), s.source.traits.Quote(each.Name)
 		if column.Unreadable {
 			return "", nil, fault.New(api.ReasonInvalidSpec, "column %q of %s is of type %s, which cannot be read: "+
 				"convert it to text in a view, or add exclude: [%[1]q]", column.Name, s.relation, column.SourceType)
@@ -194,7 +196,7 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 }
 
 func (s *snapshot) Extremes(ctx context.Context, wanted schema.Column, window *axis.Window, each func(row [][]byte) error) error {
-	column, name := s.column(wanted.Name), s.source.traits.Quote(wanted.Name)
+	column, name := s.column(wanted), s.source.traits.Quote(wanted.Name)
 	query := "SELECT " + expand(column.Select, "MIN("+name+")") + ", " + expand(column.Select, "MAX("+name+")") + s.within(window)
 	var row [][]byte
 	err := s.session.Stream(ctx, query, func(rows *sql.Rows) (err error) {
@@ -222,7 +224,7 @@ func (s *snapshot) checkRead(ctx context.Context) (err error) {
 		return nil
 	}
 	now, err := s.reading.Describe(ctx)
-	if err == nil && !slices.EqualFunc(now, s.reading.Columns, func(a, b Column) bool { return a.SourceColumn == b.SourceColumn && a.Select == b.Select }) {
+	if err == nil && !slices.EqualFunc(offerUTF8(now), s.reading.Columns, func(a, b Column) bool { return a.SourceColumn == b.SourceColumn && a.Select == b.Select }) {
 		return source.ColumnsChanged(s.relation)
 	}
 	return err
