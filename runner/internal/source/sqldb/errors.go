@@ -20,6 +20,10 @@ type Errors struct {
 	AtLogin, AtQuery []Meaning
 	// Cut is the advice for a Measured value that came in part.
 	Cut string
+	// Explain, if set, returns the fault for an error of a query whose cause lies in what a relation uses, and nil for any other.
+	Explain func(err error, relation names.Relation) error
+	// Handshake, if set, returns the advice for a connection that failed without a code, or nothing. Its one %q is the Secret.
+	Handshake func(err error) string
 }
 
 // Meaning is the class of some error codes, and the advice for them if the class's own won't do.
@@ -74,6 +78,8 @@ func (s *Source) explainLogin(err error) error {
 	fix := "check the host, port and TLS options in Secret %q, and that the server is up and can be reached from here"
 	if strings.Contains(err.Error(), "x509: ") { // Not every driver wraps the error.
 		fix = "put the server's CA under ca.crt in Secret %q, and use a host name that its certificate has"
+	} else if own := s.traits.Errors.Handshake; own != nil {
+		fix = cmp.Or(own(err), fix)
 	}
 	return fault.New(api.ReasonSourceUnreachable, "cannot connect to %s (%v): %s", server, err, fmt.Sprintf(fix, secret))
 }
@@ -93,6 +99,11 @@ func (s *Source) explain(err error, relation names.Relation) error {
 	}
 	if cut, ok := errors.AsType[cutValue](err); ok {
 		return fault.New(api.ReasonResultCut, "cannot read %s, since %w: %s", relation, cut, s.traits.Errors.Cut)
+	}
+	if own := s.traits.Errors.Explain; own != nil {
+		if explained := own(err, relation); explained != nil {
+			return explained
+		}
 	}
 	meaning, says := s.classify(err)
 	failure := func(reason api.Reason, fix string) error {
@@ -129,6 +140,9 @@ func (s *Source) explain(err error, relation names.Relation) error {
 
 // explainListing is explain for a query about no one relation.
 func (s *Source) explainListing(err error) error {
+	if fault.Reason(err) != "" {
+		return err
+	}
 	meaning, says := s.classify(err)
 	reason := api.ReasonSourceFailed
 	if meaning.Class == Lost {
