@@ -3,8 +3,10 @@ package postgres
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
@@ -41,7 +43,28 @@ SELECT format('CREATE POLICY %I ON %s AS %s FOR %s TO %s %s %s', policyname, $1,
   (SELECT string_agg(quote_ident(role), ', ') FROM unnest(roles) role), 'USING (' || qual || ')', 'WITH CHECK (' || with_check || ')')
 FROM pg_policies WHERE format('%I.%I', schemaname, tablename) = (
   SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = to_regclass($1))`
+
+	// lostProtection names what hides part of a table or a view, and would not pass to a new one. Only its provider can set a
+	// label. The rest is lost if the second argument says that the kind changes.
+	lostProtection = `
+SELECT 'a security label' FROM pg_seclabel WHERE classoid = 'pg_class'::regclass AND objoid = to_regclass($1)
+UNION
+SELECT 'row security' FROM pg_class WHERE oid = to_regclass($1) AND relrowsecurity AND $2::bool
+UNION
+SELECT option_name FROM pg_class, pg_options_to_table(reloptions) WHERE oid = to_regclass($1) AND $2::bool
+  AND CASE WHEN option_name IN ('security_barrier', 'security_invoker') THEN option_value::bool END
+ORDER BY 1`
 )
+
+// refuseLostProtection holds for a change of kind too. That copies no grant, but default privileges and pg_read_all_data let readers in.
+func (b *backend) refuseLostProtection(ctx context.Context, old warehouse.Object, changesKind bool) error {
+	lost, err := b.queryTexts(ctx, lostProtection, old.SQL, strconv.FormatBool(changesKind))
+	if err != nil || len(lost) == 0 {
+		return err
+	}
+	return fault.New(api.ReasonSchemaRefused, "%s has to be made anew, and would lose what limits its readers (%s): "+
+		"remove that, run again, and protect the new one", old.SQL, names.List(lost))
+}
 
 // copyAccess gives a draft the grants of the old one. It returns the statements for the policies, which have to wait until
 // the draft has the old name, since their conditions may use that.

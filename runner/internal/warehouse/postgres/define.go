@@ -93,6 +93,9 @@ func draftOf(definition warehouse.Definition) warehouse.Definition {
 // remake puts a new table or view in the place of the old one. That is locked only once the new one has its rows.
 func (b *backend) remake(ctx context.Context, definition warehouse.Definition) (err error) {
 	old, draft := *definition.Replaces, draftOf(definition)
+	if err := b.refuseLostProtection(ctx, old, old.IsView != definition.IsView); err != nil {
+		return err
+	}
 	if err := b.create(ctx, draft); err != nil {
 		return err
 	}
