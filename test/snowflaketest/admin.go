@@ -22,7 +22,7 @@ func (s *Server) Administer(ctx context.Context, statements ...string) error {
 	if err != nil {
 		return err
 	}
-	admin := &login{master: strings.Join(statements, ";"), conn: conn, began: s.clock}
+	admin := &login{master: strings.Join(statements, ";"), conn: conn, began: s.clock, parameters: defaultParameters}
 	s.logins[admin.master] = admin
 	defer s.end(admin)
 	for _, statement := range statements {
@@ -33,7 +33,25 @@ func (s *Server) Administer(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// Policy is a kind of policy on a table.
+// EndLogins ends every login, as a session policy does with one that is idle or too old.
+func (s *Server) EndLogins() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, session := range s.logins {
+		s.end(session)
+	}
+}
+
+// ExpireLogins lets the tokens of every login run out, and those that would renew them too.
+func (s *Server) ExpireLogins() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, session := range s.logins {
+		session.expired, session.masterExpired = true, true
+	}
+}
+
+// Policy is a kind of policy on a table or a view. The role has no privilege on any.
 type Policy int
 
 // The kinds of policy.
@@ -41,6 +59,11 @@ const (
 	NoPolicy Policy = iota
 	Masking
 	RowAccess
+	Projection
+	Aggregation
+	// Tag and ColumnTag may carry masking policies.
+	Tag
+	ColumnTag
 )
 
 // Decorate gives a table grants, a stream and a policy.
@@ -49,6 +72,13 @@ func (s *Server) Decorate(name string, policy Policy) {
 	defer s.mu.Unlock()
 	table := s.catalog.tables[name]
 	table.grants, table.attachments, table.policy = true, true, policy
+}
+
+// MakeSecure makes a view a secure one.
+func (s *Server) MakeSecure(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.catalog.tables[name].modifier = "SECURE "
 }
 
 // Decorations reports whether a table still has its grants, and its policies and streams.

@@ -15,12 +15,18 @@ type catalog struct {
 	tables          map[string]*table
 	// denied has privileges that the role lacks, such as `CREATE STAGE on "RAW"."X"`.
 	denied map[string]bool
+	// inTimeTravel names the dropped tables whose rows are still kept.
+	inTimeTravel []string
 }
 
 type table struct {
 	columns []column
 	isView  bool
 	comment string
+	// modifier is "TRANSIENT ", "SECURE " or nothing, and query a view's as it was sent.
+	modifier, query string
+	// hasNoTimeTravel says that its rows are gone once it is dropped.
+	hasNoTimeTravel bool
 	// temporaryTo is the login that the table ends with, if any.
 	temporaryTo *login
 	// grants stand for who may read the table, and attachments for its policies and streams.
@@ -34,6 +40,8 @@ type table struct {
 }
 
 type column struct{ name, kind string }
+
+func (c column) describedType() string { return cmp.Or(describedTypes[c.kind], c.kind) }
 
 func newCatalog() catalog {
 	return catalog{schemas: map[string]bool{}, stages: map[string]bool{}, tables: map[string]*table{}, denied: map[string]bool{}}
@@ -112,11 +120,16 @@ func (c *call) createSchema(groups []string) (map[string]any, error) {
 	if err := c.catalog.may("CREATE SCHEMA", quote(Database)); err != nil {
 		return nil, err
 	}
-	return c.done(c.SQL, func() { c.catalog.schemas[groups[0]] = true })
+	return c.done(c.SQL, func() { c.catalog.schemas[groups[0]], c.login.schema = true, groups[0] })
 }
 
 func (c *call) dropSchema(groups []string) (map[string]any, error) {
-	return c.done(c.SQL, func() { delete(c.catalog.schemas, groups[0]) })
+	return c.done(c.SQL, func() {
+		delete(c.catalog.schemas, groups[0])
+		if c.login.schema == groups[0] {
+			c.login.schema = ""
+		}
+	})
 }
 
 func (c *call) createStage(groups []string) (map[string]any, error) {
@@ -132,7 +145,7 @@ func (c *call) dropStage(groups []string) (map[string]any, error) {
 	return status()
 }
 
-var createTail = regexp.MustCompile(`(?s)^(?: COPY GRANTS)?(?: COMMENT = (` + textValue + `))?(?: AS (.*))?$`)
+var createTail = regexp.MustCompile(`(?s)^(?:` + noTimeTravel + `)?(?: COPY GRANTS)?(?: COMMENT = (` + textValue + `))?(?: AS (.*))?$`)
 
 func (c *call) createTable(groups []string) (map[string]any, error) {
 	name, old := groups[0], c.catalog.tables[groups[0]]
@@ -159,7 +172,10 @@ func (c *call) createTable(groups []string) (map[string]any, error) {
 		statement = viaScratch(query, statement, name)
 	}
 	return c.done(statement, func() {
-		c.catalog.tables[name] = &table{columns: columns, grants: old != nil && old.grants, loaded: map[string]bool{}, comment: unescape(cmp.Or(tail[1], "''"))}
+		c.catalog.tables[name] = &table{
+			columns: columns, grants: old != nil && old.grants, loaded: map[string]bool{}, comment: unescape(cmp.Or(tail[1], "''")),
+			modifier: modifierOf(c.SQL), hasNoTimeTravel: rest == noTimeTravel,
+		}
 		c.login.written = append(c.login.written, c.catalog.tables[name])
 	})
 }
@@ -247,7 +263,12 @@ func (c *call) dropTable(groups []string) (map[string]any, error) {
 	if c.catalog.tables[groups[0]] == nil {
 		return status()
 	}
-	return c.done(c.SQL, func() { delete(c.catalog.tables, groups[0]) })
+	return c.done(c.SQL, func() {
+		if dropped := c.catalog.tables[groups[0]]; !dropped.isView && !dropped.hasNoTimeTravel {
+			c.catalog.inTimeTravel = append(c.catalog.inTimeTravel, groups[0])
+		}
+		delete(c.catalog.tables, groups[0])
+	})
 }
 
 func (c *call) describe(groups []string) (map[string]any, error) {
@@ -256,27 +277,14 @@ func (c *call) describe(groups []string) (map[string]any, error) {
 		return nil, err
 	}
 	found := texts("name", "type", "policy name")
-	for _, column := range table.columns {
+	for i, column := range table.columns {
 		var policy *string
-		if table.policy == Masking {
+		if table.policy == Masking && i == 0 { // One that comes with a tag does not show.
 			policy = new("MASK")
 		}
-		found.rows = append(found.rows, []*string{&column.name, new(cmp.Or(describedTypes[column.kind], column.kind)), policy})
+		found.rows = append(found.rows, []*string{&column.name, new(column.describedType()), policy})
 	}
 	return c.encode(found), nil
-}
-
-// policies leaves masking to DESCRIBE, so that each way of finding a policy is tested alone.
-func (c *call) policies(groups []string) (map[string]any, error) {
-	table, err := c.catalog.table(unescape(groups[0]))
-	if err != nil {
-		return nil, err
-	}
-	count := "0"
-	if table.policy == RowAccess {
-		count = "1"
-	}
-	return c.encode(result{columns: []resultColumn{{"COUNT(*)", "BIGINT"}}, rows: [][]*string{{&count}}}), nil
 }
 
 func (c *call) show(groups []string) (map[string]any, error) {

@@ -29,6 +29,9 @@ type dumpedObject struct {
 	IsView  bool           `json:"isView,omitempty"`
 	Comment string         `json:"comment,omitempty"`
 	Columns []dumpedColumn `json:"columns"`
+	// Modifier and Query are what GET_DDL shows beside those.
+	Modifier string `json:"modifier,omitempty"`
+	Query    string `json:"query,omitempty"`
 	// Definition is DuckDB's statement that creates the object, and Rows has DuckDB's text for each value.
 	Definition string      `json:"definition"`
 	Rows       [][]*string `json:"rows,omitempty"`
@@ -78,7 +81,7 @@ func (s *Server) dumpObject(ctx context.Context, conn *sql.Conn, name, definitio
 	if err != nil {
 		return dumpedObject{}, err
 	}
-	object := dumpedObject{Name: name, IsView: found.isView, Comment: found.comment, Definition: definition}
+	object := dumpedObject{Name: name, IsView: found.isView, Comment: found.comment, Modifier: found.modifier, Query: found.query, Definition: definition}
 	for _, c := range found.columns {
 		object.Columns = append(object.Columns, dumpedColumn{Name: c.name, Type: c.kind})
 	}
@@ -149,7 +152,7 @@ func (s *Server) restoreObject(ctx context.Context, conn *sql.Conn, object dumpe
 	if _, err := conn.ExecContext(ctx, object.Definition); err != nil {
 		return err
 	}
-	restored := &table{isView: object.IsView, comment: object.Comment, loaded: map[string]bool{}}
+	restored := &table{isView: object.IsView, comment: object.Comment, modifier: object.Modifier, query: object.Query, loaded: map[string]bool{}}
 	for _, c := range object.Columns {
 		restored.columns = append(restored.columns, column{name: c.Name, kind: c.Type})
 	}

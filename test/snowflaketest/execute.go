@@ -28,14 +28,12 @@ func (s *Server) execute(session *login, statement Statement, fault Fault) (data
 	if s.logins[session.master] == nil {
 		return nil, errLoginGone
 	}
-	form := formOf(statement.SQL)
-	if form.run == nil {
-		err = refuse(codeSyntax, "SQL compilation error: the stand-in knows no such form of statement: %s", statement.SQL)
-	} else if form.ddl {
-		err = s.finish(session, "COMMIT")
-	}
-	if err == nil {
-		data, err = form.run(&call{s, statement, context.Background(), session, fault}, form.pattern.FindStringSubmatch(statement.SQL)[1:])
+	texts, err := session.split(statement.SQL)
+	for _, text := range texts {
+		if err == nil {
+			statement.SQL, statement.Form = unwrap(text), formOf(text).name
+			data, err = (&call{s, statement, context.Background(), session, fault}).run()
+		}
 	}
 	session.lastUsed, session.statements = time.Now(), session.statements+1
 	if err != nil {
@@ -47,6 +45,19 @@ func (s *Server) execute(session *login, statement Statement, fault Fault) (data
 		err = s.finish(session, "COMMIT")
 	}
 	return data, err
+}
+
+func (c *call) run() (map[string]any, error) {
+	form := formOf(c.SQL)
+	if form.run == nil {
+		return nil, refuse(codeSyntax, "SQL compilation error: the stand-in knows no such form of statement: %s", c.SQL)
+	}
+	if form.ddl {
+		if err := c.finish(c.login, "COMMIT"); err != nil {
+			return nil, err
+		}
+	}
+	return form.run(c, form.pattern.FindStringSubmatch(c.SQL)[1:])
 }
 
 // finish ends a login's transaction, and releases its locks.
@@ -121,6 +132,9 @@ func (c *call) write(groups []string) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if format := c.login.parameters["TIMESTAMP_INPUT_FORMAT"]; c.Form == "log" && format != "AUTO" { // It binds a time as text.
+		return nil, refuse(codeExecution, "Can't parse a timestamp with format '%s'", format)
+	}
 	c.login.written = append(c.login.written, target)
 	statement, err := c.translate(c.SQL, target)
 	if strings.HasPrefix(statement, "INSERT OVERWRITE ") {
@@ -147,9 +161,14 @@ func viaScratch(query, clearing, into string) string {
 	return "CREATE TABLE " + name + " AS " + query + "; " + clearing + "; INSERT INTO " + into + " FROM " + name + "; DROP TABLE " + name
 }
 
-// audit finds tables without a schema in the login's.
+// useSchema has DuckDB find tables without a schema in the login's.
+func (c *call) useSchema() error {
+	_, err := c.login.conn.ExecContext(c.ctx, "USE "+cmp.Or(c.login.schema, "memory"))
+	return err
+}
+
 func (c *call) audit(groups []string) (map[string]any, error) {
-	if _, err := c.login.conn.ExecContext(c.ctx, "USE "+cmp.Or(c.login.schema, "memory")); err != nil {
+	if err := c.useSchema(); err != nil {
 		return nil, err
 	}
 	return c.read(groups)
@@ -190,6 +209,9 @@ func (c *call) userQuery([]string) (map[string]any, error) {
 		return namePattern.ReplaceAllStringFunc(names, func(name string) string { return quote(resolve(name)) })
 	}
 	parts := simpleQuery.FindStringSubmatch(c.SQL)
+	if c.login.schema == "" && len(namePattern.FindAllString(parts[2], -1)) == 1 {
+		return nil, missing("Object", parts[2])
+	}
 	qualifier := []string{c.login.schema + ".", quote(Database) + ".", ""}[len(namePattern.FindAllString(parts[2], -1))-1]
 	c.SQL = "SELECT " + fold(parts[1]) + " FROM " + qualifier + fold(parts[2])
 	if parts[3] != "" {

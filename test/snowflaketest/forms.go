@@ -2,6 +2,7 @@ package snowflaketest
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -41,6 +42,8 @@ var shorthand = strings.NewReplacer(
 	"<comment>", `(?: COMMENT = `+textValue+`)?`,
 	"<declared>", `(?: \(`+each(quotedName+` `+typeName, ", ")+`\))?`,
 	"<kind>", `(TABLE|VIEW)`,
+	"<transient>", `(?:TRANSIENT )?`,
+	"<modifier>", `(?:TRANSIENT |SECURE )?`,
 	"<instant>", instant,
 	"<listed>", `(?:OBJECTS|TABLES)`, // An earlier release, as the benchmark's baseline, lists tables.
 	"<bound>", bound,
@@ -90,7 +93,8 @@ const (
 		`AS _VS_COPY FROM <table>) T ON T."_VS_HASH" = C."_VS_HASH" AND T._VS_COPY = `
 	carriedByKey    = carried + "<table>" + overOldRows + "1"
 	carriedByNumber = carried + `(SELECT *, ROW_NUMBER() OVER (PARTITION BY "_VS_HASH" ORDER BY "_VS_HASH") AS _VS_COPY FROM <table>)` + overOldRows + "C._VS_COPY"
-	rebuild         = "CREATE OR REPLACE TABLE <table> (<columns>) COPY GRANTS COMMENT = <text> AS "
+	noTimeTravel    = " DATA_RETENTION_TIME_IN_DAYS = 0"
+	rebuild         = "CREATE OR REPLACE <transient>TABLE <table> (<columns>) COPY GRANTS COMMENT = <text> AS "
 )
 
 var forms = []form{
@@ -107,8 +111,8 @@ var forms = []form{
 	known("drop stage", "DROP STAGE IF EXISTS <table>", (*call).dropStage),
 	known("create log", "CREATE TABLE IF NOT EXISTS <table> (<columns>)", (*call).createTable),
 	known("create state", "CREATE TABLE IF NOT EXISTS <table> (<columns>) AS SELECT <texts>", (*call).createTable),
-	known("create table", "CREATE TABLE <table> (<columns>)<comment>", (*call).createTable),
-	known("create staged", "CREATE TRANSIENT TABLE <table> (<columns>)", (*call).createTable),
+	known("create table", "CREATE <transient>TABLE <table> (<columns>)<comment>", (*call).createTable),
+	known("create staged", "CREATE TRANSIENT TABLE <table> (<columns>)"+noTimeTravel, (*call).createTable),
 	known("rebuild", rebuild+fromCandidate, (*call).createTable),
 	known("rebuild, carried", rebuild+carriedByKey, (*call).createTable),
 	known("rebuild, numbered", rebuild+carriedByNumber, (*call).createTable),
@@ -119,8 +123,7 @@ var forms = []form{
 	known("drop columns", "ALTER TABLE <table> DROP COLUMN <names>", (*call).dropColumns),
 	known("drop table", "DROP TABLE IF EXISTS <table>", (*call).dropTable),
 	known("describe", "DESCRIBE TABLE <table>", (*call).describe),
-	known("policies", `SELECT COUNT(*) FROM TABLE("`+Database+`".INFORMATION_SCHEMA.POLICY_REFERENCES(`+
-		"REF_ENTITY_NAME => <text>, REF_ENTITY_DOMAIN => '<kind>'))", (*call).policies),
+	known("ddl", "SELECT GET_DDL('<kind>', <text>)", (*call).getDDL),
 	known("show", "SHOW <listed> LIKE <text> IN SCHEMA <schema>", (*call).show),
 
 	known("put", "PUT <text> <folder> AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE", (*call).put),
@@ -173,19 +176,27 @@ var forms = []form{
 	known("mail read", "SELECT NOTE FROM <table> WHERE KIND = <text>", (*call).read),
 
 	known("drop view", "DROP VIEW IF EXISTS <table>", (*call).dropTable),
-	known("model define", "CREATE OR REPLACE <kind> <table><declared> COPY GRANTS COMMENT = <text> AS <query>", (*call).define),
+	known("model define", "CREATE OR REPLACE <modifier><kind> <table><declared> COPY GRANTS COMMENT = <text> AS <query>", (*call).define),
 	known("model scratch", "CREATE OR REPLACE TEMPORARY TABLE <table> AS <query>", (*call).defineTemporary),
 	known("model log", toHistory+"(SELECT DISTINCT <query>", (*call).write),
 	known("model clear", "DELETE FROM <table> T", (*call).write),
 	known("model delete", "DELETE FROM <table> T USING (SELECT DISTINCT <query>", (*call).write),
 	known("model insert", "INSERT INTO <table> (<names>) SELECT <query>) R", (*call).write),
+	known("model columns", "SELECT * FROM (<query>) LIMIT 0", (*call).queryColumns),
 	known("model count", "SELECT COUNT(*) FROM <query>", (*call).read),
 	known("model backlog", "SELECT 0 <query>", (*call).read),
 	known("user's query", "<simple>", (*call).userQuery),
 }
 
+// earlierForms are sent only by earlier releases, such as a benchmark's baseline.
+var earlierForms = []form{
+	known("policies", `SELECT COUNT(*) FROM TABLE("`+Database+`".INFORMATION_SCHEMA.POLICY_REFERENCES(`+
+		"REF_ENTITY_NAME => <text>, REF_ENTITY_DOMAIN => '<kind>'))", (*call).policyReferences),
+}
+
 func formOf(statement string) form {
-	for _, form := range forms {
+	statement = unwrap(statement)
+	for _, form := range slices.Concat(earlierForms, forms) {
 		if form.pattern.MatchString(statement) {
 			return form
 		}
@@ -193,7 +204,7 @@ func formOf(statement string) form {
 	return form{}
 }
 
-// Forms lists the forms of statement that the server knows.
+// Forms lists the forms of statement that the server knows from today's release.
 func Forms() (names []string) {
 	for _, form := range forms {
 		names = append(names, form.name)

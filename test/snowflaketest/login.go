@@ -1,6 +1,7 @@
 package snowflaketest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/x509"
@@ -19,7 +20,9 @@ import (
 // login is one session.
 type login struct {
 	token, master string
-	expired       bool
+	// expired says that the token has to be renewed, and masterExpired that it cannot be.
+	expired, masterExpired bool
+	parameters             map[string]string
 	// began is the server's clock at sign-in. It may not see what others commit later.
 	began      int
 	lastUsed   time.Time
@@ -49,11 +52,6 @@ type clientEnvironment struct {
 	CoreLoadError string   `json:"CORE_LOAD_ERROR"`
 }
 
-// imitated are the session parameters whose other values the server does not imitate.
-var imitated = map[string]string{
-	"TIMEZONE": "UTC", "AUTOCOMMIT": "true", "TRANSACTION_ABORT_ON_ERROR": "true", "QUOTED_IDENTIFIERS_IGNORE_CASE": "false",
-}
-
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	var body struct{ Data loginRequest }
 	if json.NewDecoder(r.Body).Decode(&body) != nil || !strings.EqualFold(body.Data.Account, Account) {
@@ -62,8 +60,8 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := checkLogin(body.Data, r.URL.Query())
-	session := &login{token: rand.Text(), master: rand.Text(), began: s.clock, lastUsed: time.Now()}
+	session := &login{token: rand.Text(), master: rand.Text(), began: s.clock, lastUsed: time.Now(), parameters: s.parametersOf(body.Data)}
+	err := cmp.Or(checkLogin(body.Data, r.URL.Query()), session.checkParameters())
 	if err == nil {
 		session.conn, err = s.db.Conn(r.Context())
 	}
@@ -74,18 +72,16 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	s.logins[session.master] = session
 	send(w, reply{Success: true, Data: map[string]any{
 		"token": session.token, "masterToken": session.master, "sessionId": s.clock + 1,
-		"parameters": []map[string]any{{"name": "CLIENT_TELEMETRY_ENABLED", "value": body.Data.Parameters["CLIENT_TELEMETRY_ENABLED"] != "false"}},
+		"parameters": []map[string]any{
+			{"name": "CLIENT_TELEMETRY_ENABLED", "value": session.parameters["CLIENT_TELEMETRY_ENABLED"] != "false"},
+			{"name": "CLIENT_PREFETCH_THREADS", "value": session.number("CLIENT_PREFETCH_THREADS")},
+		},
 	}})
 }
 
 func checkLogin(request loginRequest, query url.Values) error {
 	if !slices.Equal(request.Environment.Platform, []string{"disabled"}) || !strings.Contains(request.Environment.CoreLoadError, "disabled") {
 		return refuse(codeBadPassword, "the driver's platform detection or native core is on: %+v", request.Environment)
-	}
-	for name, want := range imitated {
-		if request.Parameters[name] != want {
-			return refuse(codeBadPassword, "the stand-in imitates only %s = %s", name, want)
-		}
 	}
 	if err := authenticate(request); err != nil {
 		return err
@@ -166,6 +162,10 @@ func (s *Server) renew(w http.ResponseWriter, r *http.Request) {
 	session := s.logins[bearer(r)]
 	if session == nil {
 		send(w, failed(errLoginGone))
+		return
+	}
+	if session.masterExpired {
+		send(w, failed(refuse(codeMasterExpired, "Authentication token has expired. The user must authenticate again.")))
 		return
 	}
 	session.token, session.expired = rand.Text(), false

@@ -22,7 +22,7 @@ var fromDuckDB = map[string]string{
 }
 
 func (c *call) define(groups []string) (map[string]any, error) {
-	return c.derive(groups[1], groups[3], &table{isView: groups[0] == "VIEW", comment: unescape(groups[2])})
+	return c.derive(groups[1], groups[3], &table{isView: groups[0] == "VIEW", comment: unescape(groups[2]), modifier: modifierOf(c.SQL)})
 }
 
 func (c *call) defineTemporary(groups []string) (map[string]any, error) {
@@ -38,6 +38,9 @@ func (c *call) derive(name, query string, made *table) (map[string]any, error) {
 	if old != nil && old.isView != made.isView {
 		return nil, refuse(codeExists, "SQL compilation error:\nObject '%s' already exists as %s", name, old.kind())
 	}
+	if made.isView {
+		made.query = query
+	}
 	query, err := c.translate(query, nil)
 	if err != nil {
 		return nil, err
@@ -50,14 +53,29 @@ func (c *call) derive(name, query string, made *table) (map[string]any, error) {
 		return nil, err
 	}
 	for _, row := range described.rows {
-		columnName := *row[0]
-		if !strings.Contains(query, quote(columnName)) { // DuckDB keeps the case of a name without quotes.
-			columnName = strings.ToUpper(columnName)
-		}
-		made.columns = append(made.columns, column{columnName, cmp.Or(fromDuckDB[*row[1]], strings.Replace(*row[1], "DECIMAL", "NUMBER", 1))})
+		made.columns = append(made.columns, column{resultName(*row[0], query), cmp.Or(fromDuckDB[*row[1]], strings.Replace(*row[1], "DECIMAL", "NUMBER", 1))})
 	}
 	made.grants, c.catalog.tables[name], c.login.written = old != nil && old.grants, made, append(c.login.written, made)
 	return status()
+}
+
+// resultName mends that DuckDB keeps the case of a name without quotes.
+func resultName(name, query string) string {
+	if strings.Contains(query, quote(name)) {
+		return name
+	}
+	return strings.ToUpper(name)
+}
+
+func (c *call) queryColumns([]string) (map[string]any, error) {
+	if err := c.useSchema(); err != nil {
+		return nil, err
+	}
+	found, err := c.fetch(c.SQL)
+	for i, column := range found.columns {
+		found.columns[i].name = resultName(column.name, c.SQL)
+	}
+	return c.encode(found), err
 }
 
 func (s *Server) dropTemporary(ended *login) {

@@ -1,9 +1,11 @@
 package snowflaketest
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"strconv"
+	"time"
 )
 
 type queryRequest struct {
@@ -49,40 +51,44 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 	}
 
 	id := r.URL.Query().Get("requestId")
-	work, err := s.accept(r, id, statement, fault)
-	switch {
+	switch err := s.accept(r, id, statement, fault); {
 	case err != nil:
 		send(w, failed(err))
 	case fault.Hold != nil:
-		send(w, reply{Success: true, Code: strconv.Itoa(codeRunning), Data: map[string]any{"getResultUrl": "/queries/" + id + "/result"}})
+		send(w, running(id))
 	default:
-		<-work.done
+		answer := s.await(context.WithoutCancel(r.Context()), id) // Quiesce has to wait for the work of a client that has gone.
 		if fault.LoseReply {
 			panic(http.ErrAbortHandler)
 		}
-		send(w, work.answer)
+		send(w, answer)
 	}
 }
 
-func (s *Server) accept(r *http.Request, id string, statement Statement, fault Fault) (*pending, error) {
+func running(id string) reply {
+	return reply{Success: true, Code: strconv.Itoa(codeRunning), Data: map[string]any{"getResultUrl": "/queries/" + id + "/result"}}
+}
+
+func (s *Server) accept(r *http.Request, id string, statement Statement, fault Fault) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	session, err := s.loginOf(r)
 	switch {
 	case err != nil:
-		return nil, err
+		return err
 	case fault.ExpireToken:
 		session.expired = true
-		return nil, refuse(codeExpired, "Your session has expired. Please login again.")
+		return refuse(codeExpired, "Your session has expired. Please login again.")
 	case fault.EndLoginBefore:
 		s.end(session)
-		return nil, errLoginGone
-	case s.replies[id] == nil:
-		s.replies[id] = &pending{done: make(chan struct{}), abort: make(chan struct{})}
+		return errLoginGone
+	case s.pendingOf(id) == nil:
+		work := &pending{done: make(chan struct{}), abort: make(chan struct{})}
+		s.replies.Store(id, work)
 		s.statements = append(s.statements, statement)
-		go s.work(s.replies[id], session, statement, fault)
+		go s.work(work, session, statement, fault)
 	}
-	return s.replies[id], nil
+	return nil
 }
 
 func (s *Server) work(work *pending, session *login, statement Statement, fault Fault) {
@@ -108,20 +114,27 @@ func (s *Server) work(work *pending, session *login, statement Statement, fault 
 	}
 }
 
+// pendingOf returns nil for a request that has not been seen.
 func (s *Server) pendingOf(id string) *pending {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.replies[id]
+	found, _ := s.replies.Load(id)
+	work, _ := found.(*pending)
+	return work
 }
 
-// poll holds its reply, since the driver asks again without a pause.
-func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
-	work := s.pendingOf(r.PathValue("id"))
+// await holds a reply back for a while, since the driver asks again without a pause.
+func (s *Server) await(ctx context.Context, id string) reply {
+	work := s.pendingOf(id)
 	select {
 	case <-work.done:
-		send(w, work.answer)
-	case <-r.Context().Done():
+		return work.answer
+	case <-time.After(time.Duration(s.reportEvery.Load())):
+	case <-ctx.Done():
 	}
+	return running(id)
+}
+
+func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
+	send(w, s.await(r.Context(), r.PathValue("id")))
 }
 
 func (s *Server) abort(w http.ResponseWriter, r *http.Request) {
@@ -132,7 +145,7 @@ func (s *Server) abort(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if work := s.replies[body.RequestID]; work != nil {
+	if work := s.pendingOf(body.RequestID); work != nil {
 		select {
 		case <-work.done:
 		case <-work.abort:

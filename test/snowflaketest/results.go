@@ -22,8 +22,8 @@ import (
 const (
 	statementSelect = 4096
 	statementDML    = 12288
-	// chunkRows is small, so that ordinary tests get results in several chunks.
-	chunkRows = 3000
+	// rowsPerMB is small, so that ordinary tests get results in several chunks.
+	rowsPerMB = 3000 / 16
 )
 
 type result struct {
@@ -112,6 +112,10 @@ func fetchTyped(ctx context.Context, conn *sql.Conn, query string) (result, erro
 
 // chunked returns a result's reply less its first rows, and those rows. The others are to be fetched in chunks.
 func (c *call) chunked(found result, format string, encode func([][]*string) []byte) (data map[string]any, first [][]*string) {
+	if most := c.login.number("ROWS_PER_RESULTSET"); most > 0 {
+		found.rows = found.rows[:min(len(found.rows), most)]
+	}
+	chunkRows := rowsPerMB * c.login.number("CLIENT_RESULT_CHUNK_SIZE")
 	first = found.rows[:min(len(found.rows), chunkRows)]
 	var chunks []map[string]any
 	for rows := range slices.Chunk(found.rows[len(first):], chunkRows) {

@@ -77,21 +77,29 @@ type Server struct {
 	http        *httptest.Server
 	db          *sql.DB
 	connections atomic.Int32
+	// replies has each request's *pending by its id. It and reportEvery need no lock, which a long statement holds.
+	replies sync.Map
+	// reportEvery is how long a request waits for its statement, before it is told that this is still running.
+	reportEvery atomic.Int64
 
 	mu         sync.Mutex
 	catalog    catalog
 	clock      int
 	logins     map[string]*login
-	replies    map[string]*pending
 	chunks     map[string][]byte
 	statements []Statement
 	aborted    int
 	intercept  func(Statement) Fault
+	// s3 is nil while the stages are folders under StageDir.
+	s3 *s3Stages
+	// parameters are those that the account sets.
+	parameters map[string]string
 }
 
 // Start starts an account with an empty database. Files are staged under dir.
 func Start(ctx context.Context, dir string) (*Server, error) {
-	s := &Server{catalog: newCatalog(), logins: map[string]*login{}, replies: map[string]*pending{}, chunks: map[string][]byte{}}
+	s := &Server{catalog: newCatalog(), logins: map[string]*login{}, chunks: map[string][]byte{}, parameters: map[string]string{}}
+	s.ReportEvery(45 * time.Second)
 	var err error
 	if s.StageDir, err = os.MkdirTemp(dir, "stages-"); err != nil {
 		return nil, err
@@ -166,6 +174,9 @@ func (s *Server) Once(form string, fault Fault) {
 		return Fault{}
 	})
 }
+
+// ReportEvery sets how often a client hears that its statement is still running.
+func (s *Server) ReportEvery(interval time.Duration) { s.reportEvery.Store(int64(interval)) }
 
 // TakeStatements returns the statements that were executed or refused since the last call.
 func (s *Server) TakeStatements() []Statement {
@@ -246,19 +257,21 @@ func send(w http.ResponseWriter, answer reply) {
 
 // Snowflake's error numbers.
 const (
-	codeCancelled   = 604
-	codeBadColumn   = 904
-	codeSyntax      = 1003
-	codeExists      = 2002
-	codeMissing     = 2003
-	codeReserved    = 2318
-	codePrivilege   = 3001
-	codeExecution   = 100000
-	codeRunning     = 333333
-	codeBadPassword = 390100
-	codeLoginGone   = 390111
-	codeExpired     = 390112
-	codeBadJWT      = 390144
-	codeNoRole      = 390189
-	codeNoObject    = 390201
+	codeStatementCount = 8
+	codeCancelled      = 604
+	codeBadColumn      = 904
+	codeSyntax         = 1003
+	codeExists         = 2002
+	codeMissing        = 2003
+	codeReserved       = 2318
+	codePrivilege      = 3001
+	codeExecution      = 100000
+	codeRunning        = 333333
+	codeBadPassword    = 390100
+	codeLoginGone      = 390111
+	codeExpired        = 390112
+	codeMasterExpired  = 390114
+	codeBadJWT         = 390144
+	codeNoRole         = 390189
+	codeNoObject       = 390201
 )

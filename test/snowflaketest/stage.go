@@ -31,7 +31,7 @@ func (c *call) folder(path string) (string, error) {
 	return filepath.Join(c.StageDir, url.QueryEscape(parts[1])+"-"+parts[2]), nil
 }
 
-// put tells the driver to write the file into a folder itself.
+// put tells the driver to write the file into a folder itself, or to S3.
 func (c *call) put(groups []string) (map[string]any, error) {
 	dir, err := c.folder(groups[1])
 	if err != nil {
@@ -43,16 +43,23 @@ func (c *call) put(groups []string) (map[string]any, error) {
 	} else {
 		dir = filepath.Join(os.DevNull, "nowhere")
 	}
-	return map[string]any{
+	reply := map[string]any{
 		"command": "UPLOAD", "src_locations": []string{local}, "autoCompress": false, "sourceCompression": "none", "overwrite": true,
 		"parallel": 1, "stageInfo": map[string]any{"locationType": "LOCAL_FS", "location": dir},
-	}, err
+	}
+	if c.s3 != nil && !c.fault.FailUpload {
+		c.s3.direct(reply, dir)
+	}
+	return reply, err
 }
 
 func (c *call) remove(groups []string) (map[string]any, error) {
 	dir, err := c.folder(groups[0])
 	if err == nil {
 		err = os.RemoveAll(dir)
+	}
+	if err == nil && c.s3 != nil {
+		err = c.s3.remove(c.ctx, dir)
 	}
 	return c.encode(texts("name", "result")), err
 }
@@ -78,6 +85,11 @@ func (c *call) copyInto(groups []string) (map[string]any, error) {
 		if table.loaded[path] {
 			report.rows = append(report.rows, []*string{&path, new("LOAD_SKIPPED"), new("0")})
 			continue
+		}
+		if c.s3 != nil {
+			if err := c.s3.download(c.ctx, path); err != nil {
+				return nil, err
+			}
 		}
 		statement := fmt.Sprintf("%s SELECT %s FROM read_parquet(?)", into, castPattern.ReplaceAllStringFunc(groups[2], strictCast))
 		if c.fault.ShortCopy {

@@ -52,6 +52,13 @@ func HasCause(err error, causes ...Cause) bool {
 // IsAnswer reports whether an error is a ServerError.
 func IsAnswer(err error) bool { return errors.As(err, new(ServerError)) }
 
+// ProtectedError says that a table or view was left as it is, since it HasPolicies.
+type ProtectedError struct{ Name Name }
+
+func (e ProtectedError) Error() string {
+	return e.Name.SQL + " has to be made anew, and it has policies or tags, which would be dropped: unset them, run again, and set them again"
+}
+
 // InDoubt is the error of a COMMIT that may have taken effect all the same.
 type InDoubt struct{ Err error }
 

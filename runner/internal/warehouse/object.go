@@ -65,7 +65,7 @@ type Description struct {
 
 	// HasExtras says that people have given it some of the Dialect's Extras. It is needed only of a warehouse that SwapsTables.
 	HasExtras bool
-	// HasPolicies says that a new one in its place would keep its grants, and lose the policies that hide part of it.
+	// HasPolicies says that a new one in its place would keep its grants, and lose policies, or tags, which may carry policies.
 	HasPolicies bool
 }
 
@@ -92,7 +92,7 @@ type Definition struct {
 	// Columns are as the Dialect lands them. Beside a Query they are those that it has, and may be left out.
 	Columns schema.Columns
 	Comment string
-	// Replaces is what is there, if anything. Its grants are kept if it is of the same kind, and it stays if the new one cannot be made.
+	// Replaces is what is there, if anything. Its grants are kept if it is of the same kind, and it stays if the new one cannot be made, or if it HasPolicies.
 	Replaces *Object
 	// Unchanged says that a view was last made of this very Query, over the same columns.
 	Unchanged bool

@@ -49,7 +49,7 @@ type Backend interface {
 	Close() error
 }
 
-// Warehouse is what a backend's package opens. Only Backend and Dialect are required.
+// Warehouse is what a backend's package opens. Backend and Dialect are always required.
 type Warehouse struct {
 	Backend
 	Dialect *Dialect
@@ -57,6 +57,9 @@ type Warehouse struct {
 	// Upload lets the pods of a partitioned read stage rows. It stores the batches of a load beside a mailbox, in parts
 	// whose names are its own, and returns each part's row count. Parts count only once a Load names them.
 	Upload func(ctx context.Context, mailbox Name, load Load) (parts map[string]int64, err error)
+	// IsAsDefined reports whether the view that a definition Replaces is what Define would make of it. A warehouse
+	// without TransactionalDDL needs it, since there a view that is made anew loses what people have given it.
+	IsAsDefined func(ctx context.Context, view Definition) (bool, error)
 	// Identify names the database as a source.Identified does, if the warehouse could be a source too.
 	Identify func(ctx context.Context) (string, error)
 

@@ -2,7 +2,6 @@ package snowflake
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"regexp"
 	"slices"
@@ -44,9 +43,16 @@ func (b *backend) List(ctx context.Context, database, typedSchema api.Identifier
 var defaultLength = regexp.MustCompile(`^(?:(VARCHAR)\((?:16777216|134217728)\)(?: COLLATE '')?|(BINARY)\((?:8388608|67108864)\))$`)
 
 func (b *backend) Describe(ctx context.Context, object warehouse.Object, withExtras bool) (*warehouse.Description, error) {
-	if object.IsView && withExtras { // Its query may no longer hold, which must not hide its policies.
-		hasPolicies, err := b.hasPolicies(ctx, object)
-		return &warehouse.Description{IsView: true, HasPolicies: hasPolicies}, err
+	description := &warehouse.Description{}
+	if withExtras {
+		found, err := b.readDDL(ctx, object)
+		if found == nil {
+			return nil, err
+		}
+		description.IsView, description.HasPolicies = object.IsView, found.hasPolicyOrTag
+	}
+	if description.IsView { // Its query may no longer hold, which must not hide its policies.
+		return description, nil
 	}
 	rows, err := b.records(ctx, "DESCRIBE TABLE "+object.SQL)
 	if hasCode(err, codeMissing) {
@@ -55,21 +61,8 @@ func (b *backend) Describe(ctx context.Context, object warehouse.Object, withExt
 	if err != nil {
 		return nil, err
 	}
-	description := &warehouse.Description{}
 	for _, row := range rows {
 		description.Columns = append(description.Columns, schema.Stored(row["name"], typeOf(defaultLength.ReplaceAllString(row["type"], "$1$2"))))
-		description.HasPolicies = description.HasPolicies || row["policy name"] != ""
 	}
-	if withExtras && !description.HasPolicies {
-		description.HasPolicies, err = b.hasPolicies(ctx, object)
-	}
-	return description, err
-}
-
-func (b *backend) hasPolicies(ctx context.Context, object warehouse.Object) (bool, error) {
-	var policies int64
-	query := fmt.Sprintf("SELECT COUNT(*) FROM TABLE(%s.INFORMATION_SCHEMA.POLICY_REFERENCES(REF_ENTITY_NAME => %s, REF_ENTITY_DOMAIN => '%s'))",
-		b.database(), literal(object.SQL), warehouse.Kind(object.IsView))
-	err := b.eachRow(ctx, query, func(rows *sql.Rows) error { return rows.Scan(&policies) })
-	return policies > 0, err
+	return description, nil
 }

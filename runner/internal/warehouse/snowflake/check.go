@@ -21,6 +21,7 @@ func (b *backend) Check(ctx context.Context, schema string, isWorkSchema bool) e
 	switch {
 	case hasCode(err, codeMissing):
 		err = try("SCHEMA", b.schema(name), "") // The first run would make the schema, and own it.
+		b.signOut()                             // That has changed the schema in use.
 	case isWorkSchema:
 		err = cmp.Or(err, try("STAGE", b.qualified(schema, name), ""))
 	}

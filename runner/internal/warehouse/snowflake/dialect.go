@@ -23,11 +23,14 @@ import (
 const (
 	maxName  = 255
 	maxScale = 37
+
+	quoted      = `'(?:[^'\\]|\\.)*'|(?:"[^"]*")+|\$\$.*?\$\$`
+	lineComment = `(?:--|//)[^\r\n]*`
 )
 
 var (
 	hashType = landing.Type{Kind: "BINARY(16)"}
-	syntax   = sqltext.NewSyntax(`'(?:[^'\\]|\\.)*'|(?:"[^"]*")+|\$\$.*?\$\$`, `(?:--|//)[^\r\n]*`)
+	syntax   = sqltext.NewSyntax(quoted, lineComment).ChainingWith("->>")
 )
 
 func (b *backend) dialect() *warehouse.Dialect {
@@ -51,7 +54,7 @@ func (b *backend) dialect() *warehouse.Dialect {
 
 		SharesTypes: true,
 		Overwrites:  true,
-		Extras:      "any streams, tags or comments",
+		Extras:      "any streams or comments",
 	}
 }
 
@@ -167,6 +170,9 @@ func declared(kind landing.Type) string {
 func literal(text string) string {
 	return "'" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(text) + "'"
 }
+
+// parenthesized is the second guard on a user's query: in parentheses, Snowflake takes nothing but one query.
+func parenthesized(query string) string { return "(" + query + ")" }
 
 // objectName reads a database, warehouse or role as SQL would: exactly if it is in quotes, else in upper case.
 func objectName(typed api.Identifier) string {

@@ -44,11 +44,13 @@ func hasCode(err error, codes ...int) bool {
 	return ok && slices.Contains(codes, server.Number)
 }
 
+func isLoginEnded(err error) bool { return hasCode(err, codeLoginGone, codeLoginExpired) }
+
 func (b *backend) role() string { return cmp.Or(b.config.Role, "<the user's default role>") }
 
 // classify makes a ServerError of what Snowflake itself has answered a statement with. It also drops a login that is of no more use.
 func (b *backend) classify(err error) error {
-	if hasCode(err, codeLoginGone, codeLoginExpired) {
+	if isLoginEnded(err) {
 		b.signOut()
 	}
 	server, ok := errors.AsType[*sf.SnowflakeError](err)
@@ -109,7 +111,7 @@ func (b *backend) explainMissingObject(ctx context.Context, original error) erro
 		kind, name string
 		config     sf.Config
 	}{{"database", b.config.Database, onlyDatabase}, {"warehouse", b.config.Warehouse, onlyWarehouse}} {
-		login, err := signIn(ctx, try.config)
+		login, err := b.signIn(ctx, try.config)
 		if err == nil {
 			login.close()
 		} else if hasCode(err, codeNoObject) {

@@ -22,7 +22,7 @@ func (b *backend) Hashes(ctx context.Context, query warehouse.HashQuery, each fu
 	if query.Rows > 0 {
 		return b.hashesInBatches(ctx, query, each)
 	}
-	return b.query(ctx, query.SQL, func(rows *sql.Rows) error {
+	return b.query(ctx, query.SQL, func(rows resultRows) error {
 		for rows.Next() {
 			var stored []byte
 			if err := rows.Scan(&stored); err != nil || !each(hashOf(stored)) {
@@ -34,24 +34,20 @@ func (b *backend) Hashes(ctx context.Context, query warehouse.HashQuery, each fu
 }
 
 func (b *backend) hashesInBatches(ctx context.Context, query warehouse.HashQuery, each func(rowhash.Hash) bool) error {
-	conn, err := b.conn(ctx)
-	if err != nil {
-		return err
-	}
-	err = conn.Raw(func(driverConn any) (err error) {
-		arrowCtx := arrowbatches.WithArrowBatches(b.tagged(ctx))
-		rows, err := driverConn.(driver.QueryerContext).QueryContext(arrowCtx, query.SQL, nil)
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, rows.Close()) }()
-		batches, err := arrowbatches.GetArrowBatches(rows.(sf.SnowflakeRows))
-		if err != nil {
-			return err
-		}
-		return passHashes(ctx, batches, query.Rows, each)
+	return b.send(ctx, func(ctx context.Context, conn *sql.Conn, _ *watchdog) error {
+		return conn.Raw(func(driverConn any) (err error) {
+			rows, err := driverConn.(driver.QueryerContext).QueryContext(arrowbatches.WithArrowBatches(ctx), query.SQL, nil)
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, rows.Close()) }()
+			batches, err := arrowbatches.GetArrowBatches(rows.(sf.SnowflakeRows))
+			if err != nil {
+				return err
+			}
+			return passHashes(ctx, batches, query.Rows, each)
+		})
 	})
-	return b.classify(err)
 }
 
 func passHashes(ctx context.Context, batches []*arrowbatches.ArrowBatch, want int64, each func(rowhash.Hash) bool) error {

@@ -12,10 +12,12 @@ import (
 	"strconv"
 	"strings"
 
+	sf "github.com/snowflakedb/gosnowflake/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/value"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
@@ -23,6 +25,9 @@ import (
 
 // filesPerCopy is the most names that FILES takes.
 const filesPerCopy = 1000
+
+// partBytes is the least that S3 takes. An upload holds six parts in memory, and the driver's own are 64 MiB.
+const partBytes = 5 << 20
 
 // folder is where a staged table's files go. Its slash matters: paths are prefixes.
 func (b *backend) folder(staged warehouse.Name) string {
@@ -99,7 +104,7 @@ func (b *backend) uploadParts(ctx context.Context, mailbox warehouse.Name, load 
 	return b.upload(ctx, b.folder(mailbox), load.Name.Table+"_", load)
 }
 
-// upload sends one file while it writes the next, so two at most are on the disk. It returns each file's row count.
+// upload sends one file while it writes the next, so two at most are on the disk, beside the driver's encrypted copy of one. It returns each file's row count.
 func (b *backend) upload(ctx context.Context, folder, prefix string, load warehouse.Load) (sent map[string]int64, err error) {
 	dir, err := os.MkdirTemp("", "viewsync-upload-")
 	if err != nil {
@@ -122,13 +127,15 @@ func (b *backend) upload(ctx context.Context, folder, prefix string, load wareho
 }
 
 func (b *backend) put(ctx context.Context, path, folder string) error {
+	ctx = sf.WithFileTransferOptions(ctx, &sf.SnowflakeFileTransferOptions{MultiPartThreshold: partBytes})
 	rows, err := b.records(ctx, fmt.Sprintf("PUT %s %s AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE",
 		literal("file://"+path), folder))
-	if err != nil && !warehouse.IsAnswer(err) && ctx.Err() == nil || err == nil && (len(rows) != 1 || rows[0]["status"] != "UPLOADED") {
-		// The driver's message may hold a signed URL.
-		return errors.New("a file did not reach the stage: check that the account's cloud storage can be reached from here")
+	isExplained := warehouse.IsAnswer(err) || isLoginEnded(err) || fault.Reason(err) != "" || ctx.Err() != nil
+	if err != nil && isExplained || err == nil && len(rows) == 1 && rows[0]["status"] == "UPLOADED" {
+		return err
 	}
-	return err
+	// The driver's message may hold a signed URL.
+	return errors.New("a file did not reach the stage: check that the account's cloud storage can be reached from here")
 }
 
 // Discard empties a mailbox's folder twice, since other pods may add files for as long as they find the table.

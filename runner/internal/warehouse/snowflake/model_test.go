@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
@@ -27,6 +28,11 @@ type modelRuns struct {
 
 func viewOf(value string) warehouse.Definition {
 	return warehouse.Definition{IsView: true, Query: "SELECT " + value + " AS V"}
+}
+
+func unchanged(view warehouse.Definition) warehouse.Definition {
+	view.Unchanged = true
+	return view
 }
 
 func tableOf(value string) warehouse.Definition {
@@ -109,10 +115,26 @@ func TestAStalledRunLeavesTheLaterModel(t *testing.T) {
 			wake := m.stall("model define", viewOf("1"))
 			m.run(viewOf("2"))
 			m.server.Decorate(modelSQL, snowflaketest.RowAccess)
-			same := viewOf("2")
-			same.Unchanged = true
-			m.run(same)
+			m.run(unchanged(viewOf("2")))
 			wake()
+		},
+		"a view that the later run has left alone, and not yet committed": func(m modelRuns) {
+			m.run(viewOf("2"))
+			wake := m.stall("model define", viewOf("1"))
+			var woken atomic.Bool
+			m.server.Intercept(func(statement snowflaketest.Statement) snowflaketest.Fault {
+				if statement.Form == "begin" && !woken.Swap(true) {
+					wake()
+				}
+				return snowflaketest.Fault{}
+			})
+			m.run(unchanged(viewOf("2")))
+			require.True(m, woken.Load())
+		},
+		"a run that was killed before it could put the view back": func(m modelRuns) {
+			m.run(viewOf("2"))
+			require.NoError(m, m.server.Administer(m.Context(), "CREATE OR REPLACE VIEW "+modelSQL+" COPY GRANTS COMMENT = '' AS (SELECT 1 AS V)"))
+			m.run(unchanged(viewOf("2")))
 		},
 		"a run that has sent no DDL": func(m modelRuns) {
 			wake := m.stall("fence", viewOf("1"))
@@ -146,11 +168,66 @@ func TestAStalledRunLeavesTheLaterModel(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			m := modelRuns{T: t}
-			m.server, m.options = startStandIn(t)
-			m.run(viewOf("0"))
+			m := startModel(t, viewOf("0"))
 			play(m)
 			m.requireShows("2")
 		})
 	}
+}
+
+func startModel(t *testing.T, first warehouse.Definition) modelRuns {
+	m := modelRuns{T: t}
+	m.server, m.options = startStandIn(t)
+	m.run(first)
+	return m
+}
+
+func TestAModelWithAPolicyOrATagIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	for _, first := range []warehouse.Definition{viewOf("0"), tableOf("0")} {
+		m := startModel(t, first)
+		for policy := snowflaketest.Masking; policy <= snowflaketest.ColumnTag; policy++ {
+			m.server.Decorate(modelSQL, policy)
+			refused := []warehouse.Definition{viewOf("1"), tableOf("1")}
+			if first.IsView {
+				m.run(unchanged(first))
+				refused = append(refused, unchanged(viewOf("1"))) // As when the view has been edited by hand.
+			}
+			for _, definition := range refused {
+				err := m.claim(definition)()
+				require.ErrorAs(t, err, new(warehouse.ProtectedError))
+				require.Equal(t, api.ReasonModelFailed, fault.Reason(err))
+			}
+			m.requireHasPolicy()
+		}
+		m.requireShows("0")
+	}
+}
+
+func TestAnUnchangedViewIsLeftAloneWhileItIsAsDefined(t *testing.T) {
+	t.Parallel()
+	const upstream = `"RAW"."WH"."U"`
+	m := startModel(t, viewOf("0"))
+	remake := func(columns string) {
+		require.NoError(t, m.server.Administer(t.Context(), "DROP TABLE IF EXISTS "+upstream, "CREATE TABLE "+upstream+" ("+columns+")"))
+	}
+	view := warehouse.Definition{IsView: true, Query: "SELECT * FROM u -- all"}
+	isReplaced := func() bool {
+		m.server.Decorate(modelSQL, snowflaketest.NoPolicy)
+		m.run(unchanged(view))
+		_, hasStream := m.server.Decorations(modelSQL)
+		return !hasStream
+	}
+	remake("A DATE, B DATE")
+	m.run(view)
+	require.False(t, isReplaced())
+
+	remake("B DATE, A DATE")
+	m.server.MakeSecure(modelSQL)
+	require.True(t, isReplaced(), "its A would be the table's B")
+	require.Contains(t, m.server.DDL(modelSQL), "secure view M(\n\tB,\n\tA\n)")
+	require.False(t, isReplaced())
+
+	require.NoError(t, m.server.Administer(t.Context(), "CREATE OR REPLACE VIEW "+modelSQL+" COPY GRANTS COMMENT = '' AS SELECT * FROM u"))
+	require.False(t, isReplaced(), "an earlier release made it so")
 }

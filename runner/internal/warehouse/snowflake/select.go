@@ -2,7 +2,6 @@ package snowflake
 
 import (
 	"context"
-	"database/sql"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -13,19 +12,36 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
-// reads matches the start of a statement that only reads. Snowflake itself refuses a second one after it.
-var reads = regexp.MustCompile(`(?is)^(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*(?:select|with|show|desc|describe)\b`)
+var (
+	queryStart   = regexp.MustCompile(`(?i)^[\s(]*(?:select|with)\b`)
+	listingStart = regexp.MustCompile(`(?i)^(?:show|desc|describe)\b`)
+)
+
+// onlyReading returns a user's text as one statement that only reads.
+func onlyReading(text string) (string, error) {
+	statement, err := syntax.Statement(text)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("the query cannot be run: %w", err)
+	case queryStart.MatchString(statement): // A WITH could otherwise define a procedure, and call it.
+		return parenthesized(statement), nil
+	case listingStart.MatchString(statement):
+		return statement, nil
+	}
+	return "", errors.New("only a SELECT, DESCRIBE or SHOW can be run")
+}
 
 func (b *backend) Select(ctx context.Context, defaultSchema, query string, sink warehouse.Sink) error {
-	if !reads.MatchString(query) {
-		return errors.New("only a SELECT, DESCRIBE or SHOW can be run")
+	query, err := onlyReading(query)
+	if err != nil {
+		return err
 	}
 	if !b.inTransaction && (b.login == nil || b.login.missingSchema != defaultSchema) {
 		if err := b.use(ctx, defaultSchema); err != nil {
 			return err
 		}
 	}
-	return b.query(ctx, query, func(rows *sql.Rows) error { return passRows(rows, sink) })
+	return b.query(ctx, query, func(rows resultRows) error { return passRows(rows, sink) })
 }
 
 // use lets a query name tables without their schema. It does nothing if there is no such schema, as before a first load.
@@ -35,7 +51,9 @@ func (b *backend) use(ctx context.Context, schema string) error {
 	}
 	switch err := b.exec(ctx, "USE SCHEMA "+b.schema(schema)); {
 	case err == nil:
-		b.login.schema = schema
+		b.login.schema, b.login.missingSchema = schema, ""
+	case warehouse.IsAnswer(err) && b.login.schema != "":
+		b.signOut() // Else the query would find the tables of the schema that is still in use.
 	case warehouse.IsAnswer(err):
 		b.login.missingSchema = schema
 	default:
@@ -46,7 +64,7 @@ func (b *backend) use(ctx context.Context, schema string) error {
 
 var literalTypes = []string{"FIXED", "REAL", "BOOLEAN", "VARIANT", "OBJECT", "ARRAY"}
 
-func passRows(rows *sql.Rows, sink warehouse.Sink) error {
+func passRows(rows resultRows, sink warehouse.Sink) error {
 	types, err := rows.ColumnTypes()
 	if err != nil {
 		return err

@@ -32,7 +32,10 @@ func init() {
 }
 
 const (
-	loginTimeout   = 30 * time.Second
+	// loginTimeout bounds the pauses between tries to sign in.
+	loginTimeout = 30 * time.Second
+	// keyPairTimeout bounds one try with a key pair. The driver's 10 s are too few for a busy account, and the token lasts 60 s.
+	keyPairTimeout = 45 * time.Second
 	cleanupTimeout = 10 * time.Second
 )
 
@@ -47,6 +50,18 @@ var sessionParameters = map[string]string{
 	"abort_detached_query":           "true",
 	// A dead pod's lock holds for five idle minutes, and has to be outwaited.
 	"lock_timeout": "600",
+
+	"multi_statement_count":  "1",
+	"rows_per_resultset":     "0",
+	"date_input_format":      "AUTO",
+	"time_input_format":      "AUTO",
+	"timestamp_input_format": "AUTO",
+	"binary_input_format":    "HEX",
+	"binary_output_format":   "HEX",
+
+	// A chunk of a result is decoded whole. These are the least that Snowflake allows, where it would send 160 MB, four at a time.
+	"client_result_chunk_size": "16",
+	"client_prefetch_threads":  "1",
 }
 
 // secret has a Secret's values under keys without case or punctuation, so that private_key is privateKey.
@@ -68,7 +83,8 @@ func newConfig(options Options) (sf.Config, error) {
 		User:     cmp.Or(values.word("user"), values.word("username")),
 		Database: quoteIfNeeded(objectName(spec.Database)), Warehouse: quoteIfNeeded(objectName(spec.Warehouse)),
 		Role:        quoteIfNeeded(objectName(spec.Role)),
-		Application: "viewsync", LoginTimeout: loginTimeout, CleanupTimeout: cleanupTimeout, Transporter: options.Transport,
+		Application: "viewsync", Transporter: options.Transport,
+		LoginTimeout: loginTimeout, JWTClientTimeout: keyPairTimeout, CleanupTimeout: cleanupTimeout,
 	}
 	var err error
 	switch {

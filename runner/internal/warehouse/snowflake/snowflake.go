@@ -5,8 +5,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	sf "github.com/snowflakedb/gosnowflake/v2"
 
@@ -31,6 +33,8 @@ type Options struct {
 type backend struct {
 	options Options
 	config  sf.Config
+	// maxSilence is how long a statement or a sign-in waits for any answer.
+	maxSilence time.Duration
 	// login is the current one, or nil.
 	login         *login
 	inTransaction bool
@@ -41,6 +45,8 @@ type login struct {
 	conn *sql.Conn
 	// schema is the one in use, if any, and missingSchema the last that could not be used.
 	schema, missingSchema string
+	// hasScratch says that it has temporary tables, so no other login can take its place.
+	hasScratch bool
 }
 
 // Open signs in.
@@ -49,14 +55,14 @@ func Open(ctx context.Context, options Options) (*warehouse.Warehouse, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &backend{options: options, config: config}
+	b := &backend{options: options, config: config, maxSilence: maxSilence}
 	if _, err := b.conn(ctx); err != nil {
 		return nil, err
 	}
-	return &warehouse.Warehouse{Backend: b, Dialect: b.dialect(), Upload: b.uploadParts}, nil
+	return &warehouse.Warehouse{Backend: b, Dialect: b.dialect(), Upload: b.uploadParts, IsAsDefined: b.isAsDefined}, nil
 }
 
-func signIn(ctx context.Context, config sf.Config) (*login, error) {
+func (b *backend) signIn(ctx context.Context, config sf.Config) (*login, error) {
 	config.Params = map[string]*string{} // The driver writes to it.
 	for name, setting := range sessionParameters {
 		config.Params[name] = &setting
@@ -64,8 +70,12 @@ func signIn(ctx context.Context, config sf.Config) (*login, error) {
 	// The driver keeps this context for the login's life, so it may end only the signing in.
 	loginCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, cancel)()
+	defer time.AfterFunc(b.maxSilence, cancel).Stop()
 	db := sql.OpenDB(sf.NewConnector(sf.SnowflakeDriver{}, config))
 	conn, err := db.Conn(loginCtx)
+	if err != nil && loginCtx.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%w in %s", errSilence, b.maxSilence)
+	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -84,7 +94,7 @@ func (b *backend) conn(ctx context.Context) (_ *sql.Conn, err error) {
 	case b.inTransaction: // On a new login, the rest of it would commit statement by statement.
 		return nil, errors.New("the login to Snowflake ended within a transaction: run again")
 	default:
-		if b.login, err = signIn(ctx, b.config); err != nil {
+		if b.login, err = b.signIn(ctx, b.config); err != nil {
 			return nil, b.explainLogin(ctx, err)
 		}
 	}

@@ -30,7 +30,7 @@ func (b *backend) Run(ctx context.Context, statement warehouse.Statement) (writt
 	}
 	switch {
 	case statement.Each != nil:
-		err = b.eachRow(ctx, statement.SQL, func(rows *sql.Rows) error { return statement.Each(rows) }, args...)
+		err = b.eachRow(ctx, statement.SQL, func(rows resultRows) error { return statement.Each(rows) }, args...)
 	case statement.Kind == warehouse.DDL:
 		err = b.exec(ctx, statement.SQL)
 	default:
@@ -42,26 +42,28 @@ func (b *backend) Run(ctx context.Context, statement warehouse.Statement) (writt
 	return written, err
 }
 
-// query runs a statement, and lets read go through its result.
-func (b *backend) query(ctx context.Context, statement string, read func(*sql.Rows) error, args ...any) (err error) {
-	conn, err := b.conn(ctx)
-	if err != nil {
-		return err
+// querying runs a statement, and lets read go through its result.
+func querying(statement string, read func(resultRows) error, args ...any) request {
+	return func(ctx context.Context, conn *sql.Conn, dog *watchdog) (err error) {
+		rows, err := conn.QueryContext(ctx, statement, args...)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, rows.Close()) }()
+		dog.waiting.Store(false)
+		if err := read(resultRows{rows, dog}); err != nil {
+			return err
+		}
+		return rows.Err()
 	}
-	defer func() { err = b.classify(err) }() // It may sign out, which has to wait until the rows are closed.
-	rows, err := conn.QueryContext(b.tagged(ctx), statement, args...)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, rows.Close()) }()
-	if err := read(rows); err != nil {
-		return err
-	}
-	return rows.Err()
 }
 
-func (b *backend) eachRow(ctx context.Context, statement string, scan func(*sql.Rows) error, args ...any) error {
-	return b.query(ctx, statement, func(rows *sql.Rows) error {
+func (b *backend) query(ctx context.Context, statement string, read func(resultRows) error, args ...any) error {
+	return b.send(ctx, querying(statement, read, args...))
+}
+
+func (b *backend) eachRow(ctx context.Context, statement string, scan func(resultRows) error, args ...any) error {
+	return b.query(ctx, statement, func(rows resultRows) error {
 		for rows.Next() {
 			if err := scan(rows); err != nil {
 				return err
@@ -75,7 +77,7 @@ func (b *backend) eachRow(ctx context.Context, statement string, scan func(*sql.
 type record map[string]string
 
 func (b *backend) records(ctx context.Context, statement string) (all []record, err error) {
-	err = b.eachRow(ctx, statement, func(rows *sql.Rows) error {
+	err = b.eachRow(ctx, statement, func(rows resultRows) error {
 		columns, err := rows.Columns()
 		if err != nil {
 			return err
@@ -95,19 +97,25 @@ func (b *backend) records(ctx context.Context, statement string) (all []record, 
 	return all, err
 }
 
+func ignoreResult(resultRows) error { return nil }
+
 func (b *backend) exec(ctx context.Context, statement string) error {
-	return b.eachRow(ctx, statement, func(*sql.Rows) error { return nil })
+	return b.query(ctx, statement, ignoreResult)
+}
+
+// execOnce is for a statement that must not be repeated on a new login.
+func (b *backend) execOnce(ctx context.Context, statement string) error {
+	return b.sendOnce(ctx, querying(statement, ignoreResult))
 }
 
 // write runs DML, and returns how many rows it changed.
-func (b *backend) write(ctx context.Context, statement string, args ...any) (int64, error) {
-	conn, err := b.conn(ctx)
-	if err != nil {
-		return 0, err
-	}
-	result, err := conn.ExecContext(b.tagged(ctx), statement, args...)
-	if err != nil {
-		return 0, b.classify(err)
-	}
-	return result.RowsAffected()
+func (b *backend) write(ctx context.Context, statement string, args ...any) (written int64, err error) {
+	err = b.send(ctx, func(ctx context.Context, conn *sql.Conn, _ *watchdog) error {
+		result, err := conn.ExecContext(ctx, statement, args...)
+		if err == nil {
+			written, err = result.RowsAffected()
+		}
+		return err
+	})
+	return written, err
 }

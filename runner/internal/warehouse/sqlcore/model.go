@@ -21,18 +21,10 @@ func (w *write) defineModel(ctx context.Context) (err error) {
 		return nil
 	}
 	definition := t.named(*w.change.Model.Definition)
-	hasPolicies, err := t.hasPolicies(ctx, definition.Replaces)
-	switch {
-	case err != nil:
-	case hasPolicies && definition.Unchanged: // It is left alone.
-		w.intent.View = definition.Query
-	case hasPolicies:
-		return fault.New(api.ReasonModelFailed, "%s has to be made anew, and it has policies, which would be dropped: "+
-			"unset them, run the model, and set them again", t.location.Table)
-	case t.Dialect.TransactionalDDL:
+	if t.Dialect.TransactionalDDL {
 		_, err = t.define(ctx, definition)
-	default:
-		err = w.defineBeforeCommit(ctx, definition)
+	} else {
+		err = w.defineUnlessSame(ctx, definition)
 	}
 	if err != nil || !definition.IsView {
 		return ExplainRefusal(t.location.Table.String(), asRefusal(ctx, err))
@@ -54,13 +46,24 @@ func (t *Target) named(definition warehouse.Definition) warehouse.Definition {
 	return definition
 }
 
-// hasPolicies need not ask a warehouse with transactional DDL, which keeps them or has none.
-func (t *Target) hasPolicies(ctx context.Context, object *warehouse.Object) (bool, error) {
-	if object == nil || t.Dialect.TransactionalDDL {
-		return false, nil
+// defineUnlessSame leaves an unchanged view alone. Its query is stored before the view is looked at, so the DDL
+// of a stalled run either shows in that look, or comes later, and then that run finds the query and puts it back.
+func (w *write) defineUnlessSame(ctx context.Context, definition warehouse.Definition) error {
+	t := w.target
+	if !definition.Unchanged {
+		return w.defineBeforeCommit(ctx, definition)
 	}
-	description, err := t.warehouse.Describe(t.tagged(ctx), *object, true)
-	return description != nil && description.HasPolicies, err
+	w.intent.View = definition.Query
+	if t.storedView != definition.Query {
+		if err := t.storeIntent(ctx, w.intent); err != nil {
+			return err
+		}
+		t.storedView = definition.Query
+	}
+	if same, err := t.warehouse.IsAsDefined(t.tagged(ctx), definition); same || err != nil {
+		return err
+	}
+	return w.defineBeforeCommit(ctx, definition)
 }
 
 // defineBeforeCommit sends DDL that commits at once, and that the fence therefore cannot hold back if the run stalls just then.
@@ -110,7 +113,7 @@ func (t *Target) storeIntentAndState(ctx context.Context, stored *state.State, p
 
 // restoreLaterView follows a commit that failed after it sent a model's DDL. Each run stores a view's query before it sends
 // that, so if this run's DDL has come after a later run's, it finds the later query here, and puts it back.
-// If that fails, the next run does it, since each replaces the view.
+// If that fails, the next run does it, since each compares the view with its query.
 func (w *write) restoreLaterView(ctx context.Context) {
 	if !w.mayHaveReplaced {
 		return
@@ -125,10 +128,7 @@ func (w *write) restoreLaterView(ctx context.Context) {
 		if err != nil || present != nil && !present.IsView {
 			return
 		}
-		// This run's DDL would have dropped any policies, so a view that has some is not its own.
-		if hasPolicies, err := t.hasPolicies(ctx, present); hasPolicies || err != nil {
-			return
-		}
+		// This run's DDL would have dropped any policies, so a view that has some is not its own, and Define leaves it.
 		defined = row.intent.View
 		_, _ = t.define(ctx, t.named(warehouse.Definition{IsView: true, Query: defined, Replaces: present}))
 	}
