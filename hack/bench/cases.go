@@ -17,7 +17,7 @@ const (
 	changed      = "RowHash, 1% changed, `precheck: false`"
 	checked      = "RowHash, 1% changed, defaults"
 	marked       = "Watermark, 0.1% changed, `precheck: false`"
-	upload       = "Full into Snowflake, up to its COPY"
+	upload       = "Full into Snowflake through S3, timed up to its COPY"
 	peerFull     = "The peer's Full"
 	peerMerge    = "The peer's MERGE, 1% changed"
 	keyCheck     = "Check for a key"
@@ -29,6 +29,7 @@ const (
 const (
 	fullMB    = 500
 	rowHashMB = 400
+	uploadMB  = 400
 )
 
 func preparePostgres(ctx context.Context, b *bench, rows int) ([]step, []line, error) {
@@ -55,7 +56,7 @@ func preparePostgres(ctx context.Context, b *bench, rows int) ([]step, []line, e
 	round := []step{
 		s.floor(floor), s.load(ctx, full, modeFull), s.checkKey(ctx, keyCheck, "order_id"), rival.full(ctx), s.load(ctx, firstRun, noPreCheck),
 		s.sync(ctx, unchanged, noPreCheck, api.ModeRowHash, 0), s.sync(ctx, inTwo, noPreCheck+", partitions: {count: 2}", api.ModeRowHash, 0),
-		s.upload(ctx),
+		s.upload(ctx, defaults),
 		s.change, s.floor(floor), s.sync(ctx, changed, noPreCheck, api.ModeRowHash, 10), rival.merge(ctx),
 		s.change, s.sync(ctx, checked, defaults, api.ModeRowHash, 10),
 		s.sync(ctx, untimed, onWatermark, api.ModeRowHash, 0), s.touch(ctx, source, rows/1000), s.sync(ctx, marked, onWatermark, api.ModeWatermark, 1),
@@ -72,7 +73,7 @@ func preparePostgres(ctx context.Context, b *bench, rows int) ([]step, []line, e
 		{full, floor, []target{beats(peerFull), megabytes(fullMB)}},
 		{firstRun, floor, []target{beats(peerFull), megabytes(fullMB)}},
 		{peerFull, floor, nil},
-		{upload, floor, []target{megabytes(fullMB)}},
+		{upload, floor, []target{megabytes(uploadMB)}},
 		{marked, floor, nil},
 		{keyCheck, floor, []target{timesFloor(1)}},
 		{name: keylessFloor},
@@ -140,7 +141,7 @@ func prepareShape(ctx context.Context, b *bench, name string, rows int, statemen
 	}
 	shape, err := source.addShape(ctx, name, rows, statements)
 	s := b.subject(shape)
-	return []step{s.floor(floor), s.load(ctx, firstRun, defaults), s.change, s.sync(ctx, checked, defaults, api.ModeRowHash, 10), s.upload(ctx)},
+	return []step{s.floor(floor), s.load(ctx, firstRun, defaults), s.change, s.sync(ctx, checked, defaults, api.ModeRowHash, 10), s.upload(ctx, modeFull)},
 		[]line{
 			{name: floor},
 			{checked, floor, []target{megabytes(rowHashMB)}},

@@ -33,6 +33,7 @@ var suites = map[string]suite{
 	"postgres":      {rows: 2_000_000, rounds: 5, prepare: preparePostgres},
 	"into-postgres": {rows: 2_000_000, rounds: 5, prepare: prepareIntoPostgres},
 	"mariadb":       {rows: 2_000_000, rounds: 5, prepare: prepareMariaDB},
+	"snowflake":     {rows: 2_000_000, rounds: 3, prepare: prepareSnowflake},
 	"scale":         {rows: 2_000_000, rounds: 3, prepare: prepareScale},
 	"large":         {rows: 300, rounds: 3, prepare: prepareLarge},
 	"wide":          {rows: 130_000, rounds: 1, prepare: prepareWide},
@@ -45,7 +46,14 @@ func main() {
 	rounds := flag.Int("rounds", 0, "times to make each run, if not the case's own number")
 	chart := flag.String("chart", "", "the file to draw the first case's times into, as SVG")
 	baseline := flag.String("baseline", "", "another build of viewsync, to make the same runs and be compared with")
+	standInDir := flag.String("stand-in", "", "for the benchmark's own use: be the Snowflake stand-in, with its files in this folder")
 	flag.Parse()
+	if *standInDir != "" {
+		if err := serveStandIn(context.Background(), *standInDir); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	names := strings.Split(*cases, ",")
 	for _, name := range names {
 		if _, ok := suites[name]; !ok {
