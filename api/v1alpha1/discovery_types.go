@@ -16,7 +16,7 @@ const (
 // +kubebuilder:validation:MaxLength=520
 type NamePattern string
 
-// Discover picks relations by their names.
+// Discover picks relations by their names. Of several that pick one, the first gives it its target, schema and labels.
 type Discover struct {
 	// match picks tables and views, as in "reporting.v_*". Without a schema it
 	// picks among those that the login can name without one.
@@ -27,6 +27,20 @@ type Discover struct {
 	// +kubebuilder:validation:MaxItems=100
 	// +optional
 	Except []NamePattern `json:"except,omitempty"`
+
+	// target is each table's name in the warehouse, as in "{schema}_{name}". {schema} and {name} are
+	// those of the relation, spelt as the destination's naming has it. It defaults to the relation's name.
+	// +optional
+	Target Identifier `json:"target,omitempty"`
+
+	// schema is where the tables land, as in "raw_{schema}", if not where the Pipeline's others do. It is filled in as target is.
+	// +optional
+	Schema Identifier `json:"schema,omitempty"`
+
+	// labels are given to each task, for a model to pick them with a selector such as holds=orders. A value is filled in as target is.
+	// +kubebuilder:validation:MaxProperties=32
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // ListedRelation is a relation that a Pipeline's discover matched.
@@ -51,6 +65,11 @@ type DiscoveryStatus struct {
 	// +listType=atomic
 	// +optional
 	Vanished []ListedRelation `json:"vanished,omitempty"`
+
+	// onlyInternal are the patterns for which that listing had only the server's own relations, an extension's, or the parts of a table.
+	// +listType=atomic
+	// +optional
+	OnlyInternal []NamePattern `json:"onlyInternal,omitempty"`
 
 	// lastAttempt is the last List run that started.
 	// +optional

@@ -160,8 +160,8 @@ type TaskSettings struct {
 	// +optional
 	History *History `json:"history,omitempty"`
 
-	// exclude lists columns that are never selected from the source. On a task,
-	// naming a column that the relation lacks fails the task; in defaults it does not.
+	// exclude lists columns that are never selected from the source. In a name that no column has, * stands for any text.
+	// On a task, a name that matches no column fails the task. In defaults, one that matches none of any task warns.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1600
 	// +optional

@@ -152,6 +152,7 @@ type Union struct {
 	From []UpstreamName `json:"from"`
 
 	// primaryKey keeps one row for each value of these columns, none of which may be NULL. It cannot be changed.
+	// With originColumn among them, rows of different origins stay apart.
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
@@ -172,6 +173,12 @@ type Union struct {
 	// two have one name, pipeline/name or within one Pipeline its ViewTask.
 	// +optional
 	OriginColumn Identifier `json:"originColumn,omitempty"`
+
+	// originValue is what originColumn holds instead, and does not change as other upstreams come and go. In it {pipeline},
+	// {schema}, {name} and {labels.KEY} stand for the upstream's Pipeline, its schema and name in the warehouse, and one of its labels.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	OriginValue string `json:"originValue,omitempty"`
 }
 
 // Select picks, filters and groups rows.
@@ -284,6 +291,11 @@ type Derivation struct {
 	// +listType=atomic
 	// +optional
 	Upstreams []UpstreamUse `json:"upstreams,omitempty"`
+
+	// collapsedRows is how many of all its upstreams' rows a union leaves out because a row of another upstream wins their primaryKey.
+	// It is absent without a primaryKey, and if an upstream published while they were counted.
+	// +optional
+	CollapsedRows *int64 `json:"collapsedRows,omitempty"`
 }
 
 // DescribedColumn is a column that a run found.

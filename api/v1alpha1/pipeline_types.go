@@ -237,8 +237,8 @@ type Snowflake struct {
 	// +optional
 	WorkloadIdentity bool `json:"workloadIdentity,omitempty"`
 
-	// transient makes new tables TRANSIENT, so that the rows which a sync replaces are
-	// not billed through Fail-safe. A table that exists stays of its kind.
+	// transient makes new targets and materialized models TRANSIENT, so that the rows which a sync replaces are
+	// not billed through Fail-safe. A history is always permanent, and a table that exists stays of its kind.
 	// +optional
 	Transient bool `json:"transient,omitempty"`
 }
@@ -367,6 +367,10 @@ type PipelineStatus struct {
 	// nextRunTime is when the next scheduled run or retry is due.
 	// +optional
 	NextRunTime *metav1.Time `json:"nextRunTime,omitempty"`
+
+	// unmatchedDefaults are the names in defaults.exclude that match no column of any task. A mistyped one lets its column land.
+	// +optional
+	UnmatchedDefaults ColumnNames `json:"unmatchedDefaults,omitempty"`
 
 	// discovery is what the patterns in discover have matched.
 	// +optional

@@ -107,6 +107,8 @@ type Upstream struct {
 	Pipeline string `json:"pipeline"`
 	// Name is its table's name, or the reference's.
 	Name string `json:"name"`
+	// Origin is the union's originValue, filled in, if it has one.
+	Origin string `json:"origin,omitempty"`
 	// Location has no Table for a reference.
 	Location  `json:",inline"`
 	Reference *ReferencePlan `json:"reference,omitempty"`

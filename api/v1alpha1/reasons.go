@@ -43,6 +43,7 @@ const (
 	ReasonOutcomeSettled       Reason = "OutcomeSettled"
 	ReasonRelationDiscovered   Reason = "RelationDiscovered"
 	ReasonRelationVanished     Reason = "RelationVanished"
+	ReasonNoColumnMatched      Reason = "NoColumnMatched"
 	ReasonNotificationFailed   Reason = "NotificationFailed"
 	ReasonSyncFailed           Reason = "SyncFailed"
 )

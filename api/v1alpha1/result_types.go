@@ -80,6 +80,15 @@ type TaskResult struct {
 	// +optional
 	Relations []ListedRelation `json:"relations,omitempty"`
 
+	// onlyInternal are the patterns for which a List run found only the server's own relations, an extension's, or the parts of a table.
+	// +listType=atomic
+	// +optional
+	OnlyInternal []NamePattern `json:"onlyInternal,omitempty"`
+
+	// matchedDefaults says which names in the Pipeline's defaults match a column of the relation, if the run came to see its columns.
+	// +optional
+	MatchedDefaults *MatchedDefaults `json:"matchedDefaults,omitempty"`
+
 	KeyDetails `json:",inline"`
 	Derivation `json:",inline"`
 
@@ -98,6 +107,19 @@ type TaskResult struct {
 	// endTime is when the task ended, by the runner's clock.
 	// +optional
 	EndTime *metav1.Time `json:"endTime,omitempty"`
+}
+
+// ColumnNames has some of the names in the lists of columns, by the list's field, such as exclude.
+type ColumnNames map[string][]string
+
+// MatchedDefaults says which names in a Pipeline's defaults match a column of one relation.
+type MatchedDefaults struct {
+	// basis identifies the relation, and the lists that were held against it.
+	Basis string `json:"basis"`
+
+	// names are those that match, by field.
+	// +optional
+	Names ColumnNames `json:"names,omitempty"`
 }
 
 // RowCounts count what a run read and wrote. Full counts every old row as

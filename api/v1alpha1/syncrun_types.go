@@ -87,7 +87,7 @@ type SyncRunSpec struct {
 	// this task's, after copying it aside. Shrink accepts a loss of rows beyond
 	// maxShrinkPercent. Rewind reads a standby that is behind what was last published.
 	// +listType=set
-	// +kubebuilder:validation:MaxItems=2
+	// +kubebuilder:validation:MaxItems=3
 	// +optional
 	Allow []Guard `json:"allow,omitempty"`
 

@@ -88,6 +88,10 @@ type ViewTaskStatus struct {
 
 	Derivation `json:",inline"`
 
+	// matchedDefaults says which names in the Pipeline's defaults matched a column, when a run last saw the relation's.
+	// +optional
+	MatchedDefaults *MatchedDefaults `json:"matchedDefaults,omitempty"`
+
 	// stale says that an upstream of the model has changed since it was last refreshed.
 	// +optional
 	Stale bool `json:"stale,omitempty"`

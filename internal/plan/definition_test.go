@@ -52,9 +52,11 @@ func TestHandWrittenTasks(t *testing.T) {
 	for spec, says := range map[string]string{
 		"sql: x, mode: Full, history: {}, columns: [{name: c}]": "can have columns, history, mode:",
 		"table: t, columns: [{name: c, target: d}]":             "can have columns[].target:",
-		"table: t, sql: x":            "set exactly one of",
-		"table: t, materialize: true": "only a union or a select",
-		"mode: Full":                  "the Pipeline has none: set its source.secretRef",
+		"sql: x, ignoreChanges: [c]":                            "can have ignoreChanges:",
+		"table: t, ignoreChanges: [c]":                          "can have ignoreChanges:",
+		"table: t, sql: x":                                      "set exactly one of",
+		"table: t, materialize: true":                           "only a union or a select",
+		"mode: Full":                                            "the Pipeline has none: set its source.secretRef",
 	} {
 		task := api.ViewTask{Spec: api.ViewTaskSpec{Entry: api.Entry{Name: "m"}}}
 		require.NoError(t, yaml.UnmarshalStrict([]byte("{"+spec+"}"), &task.Spec))

@@ -126,7 +126,7 @@ func syncSettings(spec api.ViewTaskSpec) string {
 	settings := map[string]any{
 		"where": spec.Where, "include": spec.Include, "exclude": spec.Exclude, "mode": spec.Mode, "key": spec.Key, "watermark": spec.Watermark,
 		"schemaEvolution": spec.SchemaEvolution, "audits": spec.Audits, "history": spec.History, "maxShrinkPercent": spec.MaxShrinkPercent,
-		"strictValues": spec.StrictValues, "partitions": spec.Partitions, "columns": spec.Table == "" && len(spec.Columns) > 0,
+		"strictValues": spec.StrictValues, "partitions": spec.Partitions, "ignoreChanges": spec.IgnoreChanges, "columns": spec.Table == "" && len(spec.Columns) > 0,
 		"columns[].target": slices.ContainsFunc(spec.Columns, func(column api.ColumnOverride) bool { return column.Target != "" }),
 	}
 	maps.DeleteFunc(settings, func(_ string, value any) bool { return reflect.ValueOf(value).IsZero() })

@@ -43,3 +43,23 @@ func TestLastSyncTimeIsTheTasksOwn(t *testing.T) {
 		require.WithinDuration(t, at("10:00:30"), task.Status.LastSyncRunTime.Time, 0)
 	}
 }
+
+func TestAReadThatGaveWayOrWasBehindIsRetried(t *testing.T) {
+	for _, reason := range []api.Reason{api.ReasonSourceBusy, api.ReasonSourceBehind} {
+		task := tasksOf(t, "source: {secretRef: {name: db}, yieldAfter: 2s}")[0]
+		plan.Fold(task.ViewTask, endedRun(task, 0, api.TaskResult{Outcome: api.OutcomeFailed, Reason: reason}))
+		retry, _ := task.NextRun()
+		require.WithinDuration(t, at("10:00:40"), retry, 0, reason)
+
+		edited := tasksOf(t, "source: {secretRef: {name: db}, yieldAfter: 1m}")[0]
+		edited.Status = task.Status
+		retry, _ = edited.NextRun()
+		require.True(t, retry.Before(at("10:00:00")), "an edit of yieldAfter does not wait for the back-off")
+	}
+}
+
+func TestIgnoreChangesAddsUp(t *testing.T) {
+	task := tasksOf(t, "defaults: {ignoreChanges: [a]}, views: [{name: v, ignoreChanges: [b]}], models: [{name: m, sql: x}]")
+	require.Equal(t, [][]api.Identifier{{"a"}, {"b"}}, [][]api.Identifier{task[0].Plan.IgnoreChangesIfPresent, task[0].Plan.IgnoreChanges})
+	require.Nil(t, task[1].Problem, "a default is not held against a model")
+}

@@ -189,8 +189,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   exclude:
                     description: |-
-                      exclude lists columns that are never selected from the source. On a task,
-                      naming a column that the relation lacks fails the task; in defaults it does not.
+                      exclude lists columns that are never selected from the source. In a name that no column has, * stands for any text.
+                      On a task, a name that matches no column fails the task. In defaults, one that matches none of any task warns.
                     items:
                       description: Identifier is the name of a schema, table or column.
                       maxLength: 255
@@ -551,8 +551,8 @@ spec:
                         type: object
                       transient:
                         description: |-
-                          transient makes new tables TRANSIENT, so that the rows which a sync replaces are
-                          not billed through Fail-safe. A table that exists stays of its kind.
+                          transient makes new targets and materialized models TRANSIENT, so that the rows which a sync replaces are
+                          not billed through Fail-safe. A history is always permanent, and a table that exists stays of its kind.
                         type: boolean
                       warehouse:
                         description: warehouse is the virtual warehouse that does
@@ -591,7 +591,8 @@ spec:
                   discover syncs whatever the source lists that fits a pattern, with the settings in
                   defaults. It is resolved on the schedule. An entry in views or tables wins over it.
                 items:
-                  description: Discover picks relations by their names.
+                  description: Discover picks relations by their names. Of several
+                    that pick one, the first gives it its target, schema and labels.
                   properties:
                     except:
                       description: except leaves out some of what match picks, as
@@ -606,12 +607,36 @@ spec:
                       maxItems: 100
                       type: array
                       x-kubernetes-list-type: atomic
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: labels are given to each task, for a model to pick
+                        them with a selector such as holds=orders. A value is filled
+                        in as target is.
+                      maxProperties: 32
+                      type: object
                     match:
                       description: |-
                         match picks tables and views, as in "reporting.v_*". Without a schema it
                         picks among those that the login can name without one.
                       maxLength: 520
                       minLength: 1
+                      type: string
+                    schema:
+                      description: schema is where the tables land, as in "raw_{schema}",
+                        if not where the Pipeline's others do. It is filled in as
+                        target is.
+                      maxLength: 255
+                      minLength: 1
+                      pattern: ^[^\x00]*[^\x00\s][^\x00]*$
+                      type: string
+                    target:
+                      description: |-
+                        target is each table's name in the warehouse, as in "{schema}_{name}". {schema} and {name} are
+                        those of the relation, spelt as the destination's naming has it. It defaults to the relation's name.
+                      maxLength: 255
+                      minLength: 1
+                      pattern: ^[^\x00]*[^\x00\s][^\x00]*$
                       type: string
                   required:
                   - match
@@ -950,10 +975,16 @@ spec:
                           minLength: 1
                           pattern: ^[^\x00]*[^\x00\s][^\x00]*$
                           type: string
+                        originValue:
+                          description: |-
+                            originValue is what originColumn holds instead, and does not change as other upstreams come and go. In it {pipeline},
+                            {schema}, {name} and {labels.KEY} stand for the upstream's Pipeline, its schema and name in the warehouse, and one of its labels.
+                          maxLength: 255
+                          type: string
                         primaryKey:
-                          description: primaryKey keeps one row for each value of
-                            these columns, none of which may be NULL. It cannot be
-                            changed.
+                          description: |-
+                            primaryKey keeps one row for each value of these columns, none of which may be NULL. It cannot be changed.
+                            With originColumn among them, rows of different origins stay apart.
                           items:
                             description: Identifier is the name of a schema, table
                               or column.
@@ -1010,6 +1041,7 @@ spec:
                       - HistoryStarted
                       - KeyDiscovered
                       - KeySearchFailed
+                      - KeyUnstable
                       - ModelRefreshed
                       - NoKeyFound
                       - OutcomeSettled
@@ -1018,7 +1050,9 @@ spec:
                       - Promoted
                       - ReadWithoutSnapshot
                       - SchemaChanged
+                      - SourceRewound
                       - SourceWarned
+                      - StandbyLagging
                       - SyncFailed
                       - SyncMethodDowngraded
                       - TargetAdopted
@@ -1026,6 +1060,7 @@ spec:
                       - TargetReloaded
                       - UpstreamRemoved
                       - ValuesSubstituted
+                      - VolatileColumn
                       - WatermarkMissed
                       - WatermarkOffered
                       - WatermarkWithdrawn
@@ -1748,8 +1783,8 @@ spec:
                       x-kubernetes-list-type: map
                     exclude:
                       description: |-
-                        exclude lists columns that are never selected from the source. On a task,
-                        naming a column that the relation lacks fails the task; in defaults it does not.
+                        exclude lists columns that are never selected from the source. In a name that no column has, * stands for any text.
+                        On a task, a name that matches no column fails the task. In defaults, one that matches none of any task warns.
                       items:
                         description: Identifier is the name of a schema, table or
                           column.
@@ -2245,8 +2280,8 @@ spec:
                       x-kubernetes-list-type: map
                     exclude:
                       description: |-
-                        exclude lists columns that are never selected from the source. On a task,
-                        naming a column that the relation lacks fails the task; in defaults it does not.
+                        exclude lists columns that are never selected from the source. In a name that no column has, * stands for any text.
+                        On a task, a name that matches no column fails the task. In defaults, one that matches none of any task warns.
                       items:
                         description: Identifier is the name of a schema, table or
                           column.
@@ -2718,6 +2753,19 @@ spec:
                       status reflects ended.
                     format: date-time
                     type: string
+                  onlyInternal:
+                    description: onlyInternal are the patterns for which that listing
+                      had only the server's own relations, an extension's, or the
+                      parts of a table.
+                    items:
+                      description: NamePattern is schema.name or name, in which *
+                        stands for any text and ? for one character. Letter case is
+                        ignored.
+                      maxLength: 520
+                      minLength: 1
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   relations:
                     description: relations are those that the last successful listing
                       matched, oldest first.
@@ -2776,6 +2824,14 @@ spec:
                 description: tasks is how many ViewTasks belong to the pipeline.
                 format: int32
                 type: integer
+              unmatchedDefaults:
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
+                description: unmatchedDefaults are the names in defaults.exclude that
+                  match no column of any task. A mistyped one lets its column land.
+                type: object
             type: object
         required:
         - spec

@@ -89,7 +89,7 @@ spec:
                   - Shrink
                   - Rewind
                   type: string
-                maxItems: 2
+                maxItems: 3
                 type: array
                 x-kubernetes-list-type: set
               cancel:
@@ -271,6 +271,12 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: atomic
+                    collapsedRows:
+                      description: |-
+                        collapsedRows is how many of all its upstreams' rows a union leaves out because a row of another upstream wins their primaryKey.
+                        It is absent without a primaryKey, and if an upstream published while they were counted.
+                      format: int64
+                      type: integer
                     columns:
                       description: columns are its columns.
                       items:
@@ -420,6 +426,25 @@ spec:
                       - reason
                       - time
                       type: object
+                    matchedDefaults:
+                      description: matchedDefaults says which names in the Pipeline's
+                        defaults match a column of the relation, if the run came to
+                        see its columns.
+                      properties:
+                        basis:
+                          description: basis identifies the relation, and the lists
+                            that were held against it.
+                          type: string
+                        names:
+                          additionalProperties:
+                            items:
+                              type: string
+                            type: array
+                          description: names are those that match, by field.
+                          type: object
+                      required:
+                      - basis
+                      type: object
                     message:
                       description: message gives the cause and the fix, if the task
                         did not succeed.
@@ -433,6 +458,19 @@ spec:
                         nextMode is how the next run will load. It is absent, and key says
                         nothing, if the run could not read the target's state.
                       type: string
+                    onlyInternal:
+                      description: onlyInternal are the patterns for which a List
+                        run found only the server's own relations, an extension's,
+                        or the parts of a table.
+                      items:
+                        description: NamePattern is schema.name or name, in which
+                          * stands for any text and ? for one character. Letter case
+                          is ignored.
+                        maxLength: 520
+                        minLength: 1
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     outcome:
                       description: outcome is Succeeded, Failed, Cancelled or Superseded.
                       enum:

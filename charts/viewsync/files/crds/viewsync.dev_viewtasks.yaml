@@ -241,8 +241,8 @@ spec:
                 type: string
               exclude:
                 description: |-
-                  exclude lists columns that are never selected from the source. On a task,
-                  naming a column that the relation lacks fails the task; in defaults it does not.
+                  exclude lists columns that are never selected from the source. In a name that no column has, * stands for any text.
+                  On a task, a name that matches no column fails the task. In defaults, one that matches none of any task warns.
                 items:
                   description: Identifier is the name of a schema, table or column.
                   maxLength: 255
@@ -723,9 +723,16 @@ spec:
                     minLength: 1
                     pattern: ^[^\x00]*[^\x00\s][^\x00]*$
                     type: string
+                  originValue:
+                    description: |-
+                      originValue is what originColumn holds instead, and does not change as other upstreams come and go. In it {pipeline},
+                      {schema}, {name} and {labels.KEY} stand for the upstream's Pipeline, its schema and name in the warehouse, and one of its labels.
+                    maxLength: 255
+                    type: string
                   primaryKey:
-                    description: primaryKey keeps one row for each value of these
-                      columns, none of which may be NULL. It cannot be changed.
+                    description: |-
+                      primaryKey keeps one row for each value of these columns, none of which may be NULL. It cannot be changed.
+                      With originColumn among them, rows of different origins stay apart.
                     items:
                       description: Identifier is the name of a schema, table or column.
                       maxLength: 255
@@ -802,6 +809,12 @@ spec:
                 description: |-
                   changedRows is how many rows that sync inserted, updated or deleted; after
                   a Full load, how many it loaded.
+                format: int64
+                type: integer
+              collapsedRows:
+                description: |-
+                  collapsedRows is how many of all its upstreams' rows a union leaves out because a row of another upstream wins their primaryKey.
+                  It is absent without a primaryKey, and if an upstream published while they were counted.
                 format: int64
                 type: integer
               columns:
@@ -1019,6 +1032,24 @@ spec:
                 description: lastSyncTime is when the last successful sync ended.
                 format: date-time
                 type: string
+              matchedDefaults:
+                description: matchedDefaults says which names in the Pipeline's defaults
+                  matched a column, when a run last saw the relation's.
+                properties:
+                  basis:
+                    description: basis identifies the relation, and the lists that
+                      were held against it.
+                    type: string
+                  names:
+                    additionalProperties:
+                      items:
+                        type: string
+                      type: array
+                    description: names are those that match, by field.
+                    type: object
+                required:
+                - basis
+                type: object
               mode:
                 description: mode is how the next run will load.
                 type: string
