@@ -72,6 +72,8 @@ func (r *pipelineReconciler) Reconcile(ctx context.Context, pipeline *api.Pipeli
 		}
 		refusal = cmp.Or(problem, refusal)
 	}
+	complete := plan.Missing(pipeline, viewTasks) == "" && !plan.AwaitsListing(pipeline)
+	pipeline.Status.UnmatchedDefaults = plan.UnmatchedDefaults(tasks, complete, before.Status.UnmatchedDefaults)
 	// Runs wait for this write: it says that the ViewTasks match the spec.
 	if err := r.writeSummary(ctx, before, pipeline, tasks, refusal, next); err != nil {
 		return ctrl.Result{}, err
@@ -79,6 +81,9 @@ func (r *pipelineReconciler) Reconcile(ctx context.Context, pipeline *api.Pipeli
 	for _, event := range events {
 		// Events that differ only in their note are folded into one, so each gets an action of its own.
 		r.emit(pipeline, nil, "List/"+names.Digest(event.Message), event)
+	}
+	for _, warning := range plan.UnmatchedWarnings(pipeline.Status.UnmatchedDefaults, before.Status.UnmatchedDefaults) {
+		r.emit(pipeline, nil, "Reconcile/"+names.Digest(warning.Message), warning)
 	}
 	if retry := time.Now().Add(problemRetry); refusal != nil && (next.IsZero() || retry.Before(next)) {
 		next = retry
@@ -146,6 +151,9 @@ func (r *pipelineReconciler) writeSummary(
 	}
 
 	status := &pipeline.Status
+	for _, warning := range plan.UnmatchedWarnings(status.UnmatchedDefaults, nil) {
+		health.Message += "; " + warning.Message
+	}
 	status.ObservedGeneration, status.Tasks, status.ReadyTasks = pipeline.Generation, int32(len(tasks)), ready
 	status.NextRunTime = nil
 	if !next.IsZero() {

@@ -75,6 +75,13 @@ func asFailure(result api.TaskResult) api.TaskResult {
 func fitted(result api.TaskResult, share int) api.TaskResult {
 	result = *result.DeepCopy()
 	share -= fitDerivation(&result.Derivation, share*3/4)
+	if matched := result.MatchedDefaults; matched != nil {
+		if size := jsonSize(matched); size <= share/2 {
+			share -= size
+		} else { // A list that was cut short would bring a false warning.
+			result.MatchedDefaults = nil
+		}
+	}
 	share -= len(result.Ranges) * rangeBytes
 	if share < 0 {
 		result.Ranges = nil
@@ -98,7 +105,7 @@ func fitted(result api.TaskResult, share int) api.TaskResult {
 func dropEvents(result *api.TaskResult, share int) {
 	for _, kind := range []string{api.EventNormal, api.EventWarning} {
 		for i, event := range slices.Backward(result.Events) {
-			if text, _ := json.Marshal(result); len(text) <= share { //nolint:errchkjson // It was decoded from JSON.
+			if jsonSize(result) <= share {
 				return
 			}
 			if event.Type == kind && event.Reason != api.ReasonSyncMethodDowngraded {
@@ -111,22 +118,23 @@ func dropEvents(result *api.TaskResult, share int) {
 // fitDerivation drops whole lists until the rest fits, and returns its size. A list that was cut short would pass for complete.
 // The upstreams go last: without their contentIDs, a model is taken to be stale by the times of runs alone.
 func fitDerivation(derivation *api.Derivation, share int) int {
-	size := func() int {
-		text, _ := json.Marshal(derivation) //nolint:errchkjson // It was decoded from JSON.
-		return len(text)
-	}
-	if size() > share {
+	if jsonSize(derivation) > share {
 		for i, use := range derivation.Upstreams {
 			derivation.Upstreams[i] = api.UpstreamUse{Task: use.Task, ContentID: use.ContentID}
 		}
 	}
-	if size() > share {
+	if jsonSize(derivation) > share {
 		derivation.Columns = nil
 	}
-	if size() > share {
+	if jsonSize(derivation) > share {
 		derivation.Upstreams = nil
 	}
-	return size()
+	return jsonSize(derivation)
+}
+
+func jsonSize(part any) int {
+	text, _ := json.Marshal(part) //nolint:errchkjson // It was decoded from JSON.
+	return len(text)
 }
 
 // conclude ends a run whose every task has a result.

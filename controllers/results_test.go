@@ -38,3 +38,9 @@ func TestTextsThatFitTogetherStayWhole(t *testing.T) {
 	require.Equal(t, result, fitted(result, 1000))
 	require.LessOrEqual(t, len(fitted(result, 500).Message), 500)
 }
+
+func TestMatchedDefaultsStayWholeOrGo(t *testing.T) {
+	result := api.TaskResult{MatchedDefaults: &api.MatchedDefaults{Basis: "b", Names: api.ColumnNames{"exclude": slices.Repeat([]string{"secret"}, 100)}}}
+	require.Equal(t, result, fitted(result, 4000))
+	require.Nil(t, fitted(result, 400).MatchedDefaults)
+}

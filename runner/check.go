@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -40,6 +41,8 @@ type Finding struct {
 	// Grants are the statements that would mend it, and GrantsIn is where to run them: "source" or "destination".
 	Grants   []string `json:"grants,omitempty"`
 	GrantsIn string   `json:"grantsIn,omitempty"`
+	// MatchedDefaults is on a task's last finding, as it would be in its result. Only those of all a Pipeline's tasks show a name that matches nothing.
+	MatchedDefaults *api.MatchedDefaults `json:"-"`
 }
 
 // The ends of a Pipeline.
@@ -61,9 +64,7 @@ func Check(ctx context.Context, plan api.Plan, secrets Secrets) ([]Finding, erro
 		case env.SourceErr != nil:
 			c.add(spec.Name, Warned, "not checked, since the source cannot be reached")
 		default:
-			if err := c.checkSync(ctx, spec); err != nil {
-				c.fail(spec.Name, sourceEnd, err)
-			}
+			c.checkSync(ctx, spec)
 		}
 	}
 	return c.findings, errors.Join(ctx.Err(), closeAll())
@@ -175,18 +176,26 @@ func (c *checker) checkModel(ctx context.Context, spec api.TaskPlan) {
 	}
 }
 
-// checkSync returns an error about the source. It reports those about the target itself.
-func (c *checker) checkSync(ctx context.Context, spec api.TaskPlan) error {
+func (c *checker) checkSync(ctx context.Context, spec api.TaskPlan) {
+	var snapshot source.Snapshot
 	origin, err := c.env.Resolve(ctx, spec)
-	if err != nil {
-		return err
+	if err == nil {
+		snapshot, err = c.env.Source.Open(ctx, origin.Relation, spec.Where)
 	}
-	snapshot, err := c.env.Source.Open(ctx, origin.Relation, spec.Where)
 	if err != nil {
-		return err
+		c.fail(spec.Name, sourceEnd, err)
+		return
 	}
 	defer snapshot.Close()
-	columns, err := schema.Select(snapshot.Columns(), spec, c.env.Plan.Destination.Naming)
+	if err := c.checkSnapshot(ctx, spec, origin, snapshot); err != nil {
+		c.fail(spec.Name, sourceEnd, err)
+	}
+	c.findings[len(c.findings)-1].MatchedDefaults = schema.MatchDefaults(schema.InSight(snapshot.Columns(), spec, nil), spec)
+}
+
+// checkSnapshot returns an error about the source. It reports those about the target itself.
+func (c *checker) checkSnapshot(ctx context.Context, spec api.TaskPlan, origin diff.Origin, snapshot source.Snapshot) error {
+	columns, err := schema.Select(schema.InSight(snapshot.Columns(), spec, nil), spec, c.env.Plan.Destination.Naming)
 	if err != nil {
 		return err
 	}
@@ -247,13 +256,26 @@ func (c *checker) report(decision *decide.Decision) {
 	}
 
 	finding := c.add(name, Passed, "can read %s; %s %s", facts.Owner.Relation, facts.Task.Target, target)
-	var unscaled []string
 	for _, column := range decision.Columns {
 		landed := facts.Dialect.Land(column)
 		finding.Columns = append(finding.Columns, fmt.Sprintf("%s %s -> %s %s", column.Name, column.SourceType, landed.Target, facts.Dialect.Type(landed.Type)))
+	}
+	c.suggestOverrides(name, decision.Columns)
+}
+
+func (c *checker) suggestOverrides(name string, columns schema.Columns) {
+	var unscaled, shown []string
+	for _, column := range columns {
 		if column.Unscaled && !column.Overridden {
 			unscaled = append(unscaled, column.Name)
 		}
+		if column.Shown.Kind != "" && !column.Overridden {
+			shown = append(shown, fmt.Sprintf("{name: %q, type: %q}", column.Name, column.Shown))
+		}
+	}
+	if shown != nil {
+		c.add(name, Warned, "floats with a declared scale land as stored, with more digits than the source shows: "+
+			"for the numbers that it shows, set columns: [%s]", strings.Join(shown, ", "))
 	}
 	if unscaled != nil {
 		c.add(name, Warned, "no scale is declared for %s, so values are rounded to 18 fraction digits, and over 20 whole digits fail: "+

@@ -2,6 +2,7 @@ package names
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -36,4 +37,23 @@ func (p Pattern) Matches(relation Relation, inScope bool) bool {
 		inScope = p.schema.MatchString(Fold(relation.Schema))
 	}
 	return inScope && p.name.MatchString(Fold(relation.Name))
+}
+
+// Cover returns the columns that a name in a list such as exclude stands for. Those are all its spellings, since it may guard a secret.
+// If no column has the name, a * in it stands for any text, unless it is in quotes. Neither % nor ? does, which many columns have.
+func Cover(typed string, columns []string) []string {
+	where := func(fits func(column string) bool) []string {
+		return slices.DeleteFunc(slices.Clone(columns), func(column string) bool { return !fits(column) })
+	}
+	bare := Fold(Bare(typed))
+	exact := where(func(column string) bool { return column == typed || Fold(column) == bare })
+	if len(exact) > 0 || !strings.Contains(bare, "*") || Bare(typed) != strings.TrimSpace(typed) {
+		return exact
+	}
+	parts := strings.Split(bare, "*")
+	for i, part := range parts {
+		parts[i] = regexp.QuoteMeta(part)
+	}
+	pattern := regexp.MustCompile("(?s)^" + strings.Join(parts, ".*") + "$")
+	return where(func(column string) bool { return pattern.MatchString(Fold(column)) })
 }

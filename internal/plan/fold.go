@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -60,6 +61,7 @@ func Fold(task *api.ViewTask, run *api.SyncRun) {
 		status.Key, status.KeyText = result.Key, strings.Join(result.Key, ",")
 		status.KeyDetails = result.KeyDetails
 	}
+	status.MatchedDefaults = cmp.Or(result.MatchedDefaults, status.MatchedDefaults)
 	for _, event := range result.Events { // Any action may pass on the downgrade of a run that was lost.
 		if event.Reason == api.ReasonSyncMethodDowngraded {
 			status.Totals.Downgrades++

@@ -8,6 +8,7 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/internal/plan"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 )
 
@@ -38,14 +39,12 @@ func choose(all Columns, task api.TaskPlan) (Columns, error) {
 	if err != nil {
 		return nil, err
 	}
-	excluded, err := all.Find("exclude", task.Exclude...)
+	excluded, err := all.Listed("exclude", task.Exclude, task.ExcludeIfPresent)
 	if err != nil {
 		return nil, err
 	}
 	columns := slices.DeleteFunc(all, func(column Column) bool {
-		// A default exclusion takes every spelling, since it may guard a secret.
-		return len(included) > 0 && !slices.Contains(included, column.Name) ||
-			slices.Contains(excluded, column.Name) || named(column.Name, task.ExcludeIfPresent...)
+		return len(included) > 0 && !slices.Contains(included, column.Name) || slices.Contains(excluded, column.Name)
 	})
 	if len(columns) == 0 {
 		return nil, errors.New("no column is left to sync: check include and exclude")
@@ -58,6 +57,43 @@ func choose(all Columns, task api.TaskPlan) (Columns, error) {
 
 func named(column string, typed ...api.Identifier) bool {
 	return slices.ContainsFunc(typed, func(name api.Identifier) bool { return len(names.Match(string(name), []string{column})) > 0 })
+}
+
+// Listed returns the source names that a list such as exclude stands for, which adds the task's own names to those in the Pipeline's defaults.
+// Each of the task's own has to match a column.
+func (c Columns) Listed(field string, own, defaults []api.Identifier) (listed []string, err error) {
+	all := c.Names()
+	for _, name := range own {
+		found, err := c.Find(field, name)
+		if names.Match(string(name), all) == nil {
+			found = names.Cover(string(name), all)
+		}
+		if len(found) == 0 {
+			return nil, err
+		}
+		listed = append(listed, found...)
+	}
+	return append(listed, covered(all, defaults)...), nil
+}
+
+// MatchDefaults says which names in the Pipeline's defaults match one of a relation's columns.
+func MatchDefaults(described []SourceColumn, task api.TaskPlan) *api.MatchedDefaults {
+	return plan.MatchDefaults(task, sourceNames(described))
+}
+
+func sourceNames(described []SourceColumn) []string {
+	all := make([]string, len(described))
+	for i, column := range described {
+		all[i] = column.Name
+	}
+	return all
+}
+
+func covered(columns []string, typed []api.Identifier) (found []string) {
+	for _, name := range typed {
+		found = append(found, names.Cover(string(name), columns)...)
+	}
+	return found
 }
 
 // Find returns the source names that the names typed in a field stand for.
@@ -113,7 +149,7 @@ func (c *Column) overrideType(typed string) error {
 	refuse := func(as any) error {
 		return fmt.Errorf("column %q is of type %s, which cannot land as %s: use type text, or cast it in the view", c.Name, c.SourceType, as)
 	}
-	c.Converted = wanted.Conversion != "" && wanted.Conversion == c.Conversion
+	c.Converted = wanted.AsksFor(c.Conversion)
 	switch {
 	case wanted.IsNumber() && !c.Natural.IsNumber():
 		return refuse(wanted.Type)
