@@ -58,6 +58,7 @@ func FoldListings(pipeline *api.Pipeline, runs []api.SyncRun) (events []api.Even
 		// A listing for other patterns would make a relation seem to vanish.
 		if result := ResultFor(&run, discovery.Name); result.Outcome == api.OutcomeSucceeded && pinned(discovery.ViewTask, &run).Revision == discovery.Revision {
 			events = append(events, foldRelations(status, selector, result.Relations)...)
+			status.OnlyInternal = result.OnlyInternal
 		}
 	}
 	status.LastAttempt, status.LastSkipTime, status.ObservedRunTime = discovery.Status.LastAttempt, discovery.Status.LastSkipTime, discovery.Status.ObservedRunTime
@@ -115,7 +116,8 @@ func AwaitsVerdict(pipeline *api.Pipeline, task *api.ViewTask, wanted []api.View
 		return false // No listing has references or models.
 	}
 	if slices.ContainsFunc(wanted, func(other api.ViewTask) bool {
-		return other.Spec.Name == task.Spec.Name || targetLetters(&other) == targetLetters(task)
+		apart := other.Spec.Schema != "" && task.Spec.Schema != "" && other.Spec.Schema != task.Spec.Schema
+		return other.Spec.Name == task.Spec.Name || targetLetters(&other) == targetLetters(task) && !apart
 	}) {
 		return false // Another has taken its place.
 	}
@@ -136,8 +138,8 @@ func WithDiscovery(health Health, pipeline *api.Pipeline, tasks int) Health {
 	own := discovery.Health()
 	switch {
 	case own.State == Ready:
-		for _, match := range Unmatched(pipeline.Spec.Discover, status.Relations) {
-			health.Message += fmt.Sprintf("; discover: %q matches nothing", match)
+		for _, note := range IdlePatterns(pipeline.Spec.Discover, status.Relations, status.OnlyInternal) {
+			health.Message += "; " + note
 		}
 		if tasks == 0 {
 			health.State, health.Reason = Idle, api.ReasonNothingDiscovered
@@ -152,6 +154,30 @@ func WithDiscovery(health Health, pipeline *api.Pipeline, tasks int) Health {
 		health.Message += "; vanished from the source: " + listOf(status.Vanished)
 	}
 	return health
+}
+
+// LeftOut says, for a message, which relations no pattern picks.
+const LeftOut = "the server's own relations, an extension's and the parts of a table are left out"
+
+// IdlePatterns returns a note on each pattern that has no effect, given what a listing found.
+func IdlePatterns(discover []api.Discover, relations []api.ListedRelation, onlyInternal []api.NamePattern) (notes []string) {
+	selector, _ := NewSelector(discover) // A pattern that cannot be read is a Problem of the Discovery.
+	used := map[int]bool{}
+	for _, listed := range relations {
+		used[selector.firstToPick(listed)] = true
+	}
+	for i, each := range selector {
+		switch spec, picksAny := each.spec, slices.ContainsFunc(relations, selector[i:i+1].Picks); {
+		case !picksAny && slices.Contains(onlyInternal, spec.Match):
+			notes = append(notes, fmt.Sprintf("discover: %q matches nothing, since %s: to sync one, name it under views or tables", spec.Match, LeftOut))
+		case !picksAny:
+			notes = append(notes, fmt.Sprintf("discover: %q matches nothing", spec.Match))
+		case !used[i] && (spec.Target != "" || spec.Schema != "" || len(spec.Labels) > 0):
+			notes = append(notes, fmt.Sprintf("discover: the target, schema and labels of %q apply to nothing, "+
+				"since earlier patterns take all that it matches: put it before them", spec.Match))
+		}
+	}
+	return notes
 }
 
 // Unmatched returns the patterns that pick none of the relations.

@@ -11,10 +11,7 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 )
 
-var (
-	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
-	inQuotes    = regexp.MustCompile(`"[^"]*"`)
-)
+var inQuotes = regexp.MustCompile(`"[^"]*"`)
 
 // referencePlan splits the name before it fills in vars, so that a value is only ever text.
 func referencePlan(pipeline *api.Pipeline, spec api.ViewTaskSpec) (*api.ReferencePlan, error) {
