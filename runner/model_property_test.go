@@ -30,6 +30,14 @@ models:
 - {name: chained, select: {from: [latest], groupBy: [grp, origin], columns: [{name: grp}, {name: origin}, {name: least, min: amount}]}, materialize: true}
 `
 
+const keyedByOrigin = `
+- {name: apart, union: {from: [a, b], primaryKey: [origin, id], latestBy: [at], originColumn: origin}, materialize: true, refresh: Incremental}
+`
+
+// collapsedInPostgres counts the rows of latest's upstreams that a row of the other one beats.
+const collapsedInPostgres = `WITH u AS (SELECT id, coalesce(at, -1) AS at, 1 AS priority FROM a UNION ALL SELECT id, coalesce(at, -1), 0 FROM b)
+	SELECT count(*) FROM u WHERE priority <> (SELECT priority FROM u w WHERE w.id = u.id ORDER BY at DESC, priority DESC LIMIT 1)`
+
 const latestInPostgres = `(SELECT * FROM (SELECT DISTINCT ON (id) * FROM (SELECT *, 'a' AS origin FROM a UNION ALL SELECT *, 'b' FROM b) u
 	ORDER BY id, at DESC NULLS LAST, origin, amount DESC NULLS LAST, gone DESC NULLS LAST, grp DESC NULLS LAST) w WHERE gone IS NOT TRUE) l`
 
@@ -40,6 +48,8 @@ var fromScratch = map[string]string{
 	"large":   "SELECT id, grp FROM a WHERE amount > 2",
 	"keyless": "SELECT grp, gone::text FROM b",
 	"latest":  "SELECT id, grp, amount, at, gone::text, origin FROM " + latestInPostgres,
+	"apart": `SELECT DISTINCT ON (origin, id) id, grp, amount, at, gone::text, origin FROM (SELECT *, 'a' AS origin FROM a UNION ALL SELECT *, 'b' FROM b) u
+		ORDER BY origin, id, at DESC NULLS LAST, amount DESC NULLS LAST, u.gone DESC NULLS LAST, grp DESC NULLS LAST`,
 	"chained": "SELECT grp, origin, min(amount) FROM " + latestInPostgres + " GROUP BY 1, 2",
 }
 
@@ -52,7 +62,7 @@ func TestIncrementalModelsEqualARecompute(t *testing.T) {
 					CREATE TABLE ta AS SELECT n AS id, nullif('g' || n % 7, 'g0') AS grp, n % 6 AS amount, nullif(n % 4, 0) AS at, n % 9 = 0 AS gone FROM generate_series(1, 20) n;
 					CREATE TABLE tb AS SELECT id + 8 AS id, grp, amount, at, gone FROM ta WHERE id <= 12;
 					CREATE VIEW a AS TABLE ta; CREATE VIEW b AS TABLE tb`)}
-				h.spec(incrementalModels)
+				h.spec(incrementalModels + keyedByOrigin)
 				for range 16 {
 					h.stepModels()
 				}
@@ -85,6 +95,7 @@ func (h *history) stepModels() {
 			h.seen[name+" "+string(results[name].Mode)]++
 		}
 	}
+	require.Equal(h.t, h.source(collapsedInPostgres), []string{collapsed(results["latest"])}, results["latest"].Explanation)
 	if totals := results["totals"]; results["a"].NextMode == api.ModeFull && totals.Mode == api.ModeIncremental && totals.Rows.Written() > 0 {
 		h.seen["after a downgrade"]++
 	}

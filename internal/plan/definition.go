@@ -27,6 +27,8 @@ func definitionError(spec api.ViewTaskSpec, dialect api.Dialect) error {
 		return errors.New("a view needs no refresh: set materialize: true, or remove refresh")
 	case spec.Union != nil && len(spec.Union.PrimaryKey) == 0 && (len(spec.Union.LatestBy) > 0 || spec.Union.DeletedWhen != ""):
 		return errors.New("latestBy and deletedWhen choose among the rows of one key: set primaryKey")
+	case spec.Union != nil && spec.Union.OriginValue != "" && spec.Union.OriginColumn == "":
+		return errors.New("originValue needs a column to be in: set originColumn")
 	case spec.Select != nil:
 		return cmp.Or(columnsError(spec.Select), filtersError(spec.Select.Where))
 	}

@@ -91,8 +91,9 @@ func (c catalog) connect(model *Task) (problem *Problem) {
 	linked := model.Plan.Model
 	model.Upstreams, linked.Refs, problem = c.upstreamsOf(model)
 	for _, upstream := range model.Upstreams {
-		linked.Upstreams = append(linked.Upstreams, upstream.asUpstreamOf(model))
-		problem = cmp.Or(problem, reachProblem(model, upstream))
+		planned, unnamed := upstream.asUpstreamOf(model)
+		linked.Upstreams = append(linked.Upstreams, planned)
+		problem = cmp.Or(problem, reachProblem(model, upstream), unnamed)
 	}
 	model.revise()
 	if problem == nil && model.Spec.Select != nil && model.Spec.Materialize && len(model.Upstreams) > 1 {
@@ -102,12 +103,31 @@ func (c catalog) connect(model *Task) (problem *Problem) {
 	return problem
 }
 
-func (t Task) asUpstreamOf(model *Task) api.Upstream {
-	upstream := api.Upstream{Task: t.Name, Pipeline: t.Pipeline.Name, Name: t.ShortName(), Location: t.location(), Reference: t.Plan.Reference}
+func (t Task) asUpstreamOf(model *Task) (upstream api.Upstream, problem *Problem) {
+	upstream = api.Upstream{Task: t.Name, Pipeline: t.Pipeline.Name, Name: t.ShortName(), Location: t.location(), Reference: t.Plan.Reference}
 	if secret := t.destination().Secret; t.identity.Warehouse == model.identity.Warehouse && secret != model.destination().Secret {
 		upstream.Secret, upstream.SecretKey = secret.Name, secret.Key
 	}
-	return upstream
+	if union := model.Spec.Union; union != nil && union.OriginValue != "" {
+		upstream.Origin, problem = t.origin(union.OriginValue)
+	}
+	return upstream, problem
+}
+
+// origin fills in a union's originValue for one of its upstreams.
+func (t Task) origin(text string) (string, *Problem) {
+	values := map[string]string{"pipeline": t.Pipeline.Name, "schema": t.Plan.Target.Schema, "name": t.ShortName()}
+	for key, value := range t.allLabels() {
+		values["labels."+key] = value
+	}
+	origin, err := fill("originValue", text, values)
+	switch {
+	case err != nil:
+		return "", problemf(api.ReasonInvalidSpec, "for upstream %s, %v", t.FullName(), err)
+	case origin == "":
+		return "", problemf(api.ReasonInvalidSpec, "for upstream %s, originValue %q comes to nothing: give its label a value", t.FullName(), text)
+	}
+	return origin, nil
 }
 
 func (t Task) location() api.Location {

@@ -24,6 +24,8 @@ func (t *Task) ShortName() string {
 // FullName is pipeline/name.
 func (t *Task) FullName() string { return t.Pipeline.Name + "/" + t.ShortName() }
 
+func (t *Task) allLabels() labels.Set { return labels.Merge(t.Labels, t.Spec.Labels) }
+
 // spellings are the ways to name a task. The first that fits any task decides.
 var spellings = []func(*Task) string{
 	(*Task).ShortName,
@@ -158,7 +160,7 @@ func matcher(typed string) (func(*Task) bool, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w: write a label selector as in region=eu,tier!=raw", err)
 		}
-		return func(task *Task) bool { return selector.Matches(labels.Merge(task.Labels, task.Spec.Labels)) }, nil
+		return func(task *Task) bool { return selector.Matches(task.allLabels()) }, nil
 	}
 	pipeline, rest, scoped := strings.Cut(typed, "/")
 	if !scoped {

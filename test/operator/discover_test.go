@@ -83,3 +83,31 @@ func TestDiscoverOnTheSchedule(t *testing.T) {
 		require.False(c, slices.ContainsFunc(s.runs(), func(run api.SyncRun) bool { return run.Spec.Action == api.ActionList }))
 	})
 }
+
+func TestDiscoverTenants(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t)
+	s.sql("CREATE SCHEMA t_a; CREATE SCHEMA t_b; CREATE VIEW t_a.orders AS SELECT 1 AS id, 'x' AS ssn; CREATE VIEW t_b.orders AS SELECT 1 AS id, 'y' AS api_token")
+	define := func(exclude, target string) {
+		s.pipeline(`defaults: {exclude: [` + exclude + `]}, discover: [{match: "t_*.orders", target: "` + target + `", labels: {tenant: "{schema}", holds: orders}},
+  {match: "pg_catalog.*"}], models: [{name: everything, materialize: true,
+  union: {from: [holds=orders], primaryKey: [tenant, id], originColumn: tenant, originValue: "{labels.tenant}"}}]`)
+	}
+	define(`ssn, "*_token", snn`, "{schema}_{name}")
+	s.awaitTask("p-everything", "Synced Full id,tenant")
+	s.awaitTaskNames("p-everything p-t-a-orders p-t-b-orders")
+	s.awaitPipelineMessage(`3 of 3 tasks ready; discover: "pg_catalog.*" matches nothing, since the server's own relations`)
+	s.awaitPipelineMessage(`no column of any task matches "snn" in defaults.exclude`)
+	s.awaitEvents("p", api.ReasonNoColumnMatched, `"snn"`)
+	s.awaitHealth("Pipeline", "p", kstatus.CurrentStatus)
+	require.Equal(t, "1,t_a 1,t_b", s.query("select columns(c -> c not like '_vs_%') from everything order by tenant"))
+
+	define(`ssn, "*_token"`, "{name}_{schema}")
+	s.awaitTaskNames("p-everything p-orders-t-a p-orders-t-b")
+	s.eventually(func(c *assert.CollectT) {
+		var pipeline api.Pipeline
+		require.NoError(c, s.get("p", &pipeline))
+		require.EqualValues(c, 3, pipeline.Status.ReadyTasks)
+		require.Empty(c, pipeline.Status.UnmatchedDefaults)
+	})
+}

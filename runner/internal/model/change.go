@@ -189,6 +189,6 @@ func (b *Build) noteUpstreams(done refreshed) api.TaskResult {
 		b.next.ContentID, b.next.Rows = names.Digest(content...), 0
 	}
 	result.TargetRows, result.Generation, result.ContentID = b.next.Rows, b.next.Generation, b.next.ContentID
-	result.Explanation, result.Columns = done.why, described(b.next.Columns)
+	result.Explanation, result.Columns, result.CollapsedRows = done.why+explainCollapsed(done.collapsed), described(b.next.Columns), done.collapsed
 	return result
 }

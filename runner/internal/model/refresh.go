@@ -18,6 +18,8 @@ type refreshed struct {
 	mode api.Mode
 	why  string
 	rows api.RowCounts
+	// collapsed is the result's CollapsedRows.
+	collapsed *int64
 	// log is what remains to be done to its own change log.
 	log *history.Change
 }
@@ -125,8 +127,17 @@ func (o outlook) choose(setting api.Refresh) (api.Refresh, string) {
 // refresh brings the rows up to date, within the transaction.
 func (b *Build) refresh(ctx context.Context, viewColumns schema.Columns, log decide.Log) (done refreshed, err error) {
 	if b.task.Spec.Model.Materialize {
-		return b.refreshTable(ctx, log)
+		done, err = b.refreshTable(ctx, log)
+	} else {
+		done, err = b.refreshView(ctx, viewColumns)
 	}
+	if err == nil && done.collapsed == nil {
+		done.collapsed, err = b.countCollapsed(ctx)
+	}
+	return done, err
+}
+
+func (b *Build) refreshView(ctx context.Context, viewColumns schema.Columns) (_ refreshed, err error) {
 	b.next.Columns = withoutOwn(viewColumns)
 	if b.upstreamsWait() {
 		err = b.checkUpstreams(ctx)
@@ -147,7 +158,7 @@ func (b *Build) refreshTable(ctx context.Context, log decide.Log) (done refreshe
 	}
 	done = refreshed{mode: api.Mode(way), why: fmt.Sprintf("Refreshed %s, because %s.", way, why)}
 	if o.current {
-		done.why = "Up to date: no upstream has changed since the last refresh."
+		done.why, done.collapsed = "Up to date: no upstream has changed since the last refresh.", b.found.State.LastRun.Result.CollapsedRows
 	} else if done, err = b.writeOrFallBack(ctx, o, done); err != nil {
 		return done, err
 	}
@@ -173,7 +184,11 @@ func (b *Build) writeOrFallBack(ctx context.Context, o outlook, planned refreshe
 	if err != nil || done.mode != api.ModeIncremental {
 		return done, err
 	}
-	reloaded, err := b.reloadedUpstream(ctx)
+	if done.collapsed, err = b.advanceCollapsed(ctx, o); err != nil {
+		return done, err
+	}
+	// Its change log then no longer reaches back to the state that the model was built on.
+	reloaded, err := b.firstUpstreamThat(ctx, func(seen, now *state.State) bool { return now.Log == nil || now.Log.From.After(seen.WrittenAt) })
 	if err != nil || reloaded == "" {
 		return done, err
 	}
@@ -183,8 +198,8 @@ func (b *Build) writeOrFallBack(ctx context.Context, o outlook, planned refreshe
 	return done, err
 }
 
-// reloadedUpstream names one whose change log no longer reaches back to the state that the model was built on, if any.
-func (b *Build) reloadedUpstream(ctx context.Context) (string, error) {
+// firstUpstreamThat reads the upstreams' states again, and names one that another run has changed in some way meanwhile, if any.
+func (b *Build) firstUpstreamThat(ctx context.Context, changed func(seen, now *state.State) bool) (string, error) {
 	for _, u := range b.upstreams {
 		if b.task.Target.Dialect.Exclusive || b.task.Pending[u.planned.Task] != nil {
 			continue // No other run can have written to it.
@@ -193,7 +208,7 @@ func (b *Build) reloadedUpstream(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if now == nil || now.Log == nil || now.Log.From.After(u.state.WrittenAt) {
+		if now == nil || changed(u.state, now) {
 			return u.planned.Name, nil
 		}
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -45,7 +46,8 @@ func (t Task) findUpstreams(ctx context.Context) (all []upstream, err error) {
 		if err := t.MayRead(planned); err != nil {
 			return nil, err
 		}
-		u := upstream{planned: planned, input: modelsql.Input{Name: labelOf(planned, t.Spec.Model.Upstreams)}}
+		label := labelOf(planned, t.Spec.Model.Upstreams)
+		u := upstream{planned: planned, input: modelsql.Input{Name: label, Origin: cmp.Or(planned.Origin, label)}}
 		if planned.Reference == nil {
 			err = t.findKept(ctx, &u)
 		} else {

@@ -21,7 +21,8 @@ const rankColumn = "_VS_RANK"
 
 // Input is an upstream.
 type Input struct {
-	Name string
+	// Name is for messages, and Origin for a union's originColumn.
+	Name, Origin string
 	// From is its rows, as SQL.
 	From string
 	// Columns and Key go by the names in the warehouse. Key is nil if it has none.
@@ -48,6 +49,10 @@ type Model struct {
 	partition []passed
 	// required are the columns that may not be NULL.
 	required schema.Columns
+	// contest is set for a union with a primaryKey.
+	contest *contest
+	// stackedOrigin names a union's originColumn if that is in its key. Each stack of upstream rows then has it.
+	stackedOrigin string
 }
 
 // passed is a column that the model takes over unchanged.
@@ -190,6 +195,9 @@ func (m *Model) stack(parts []part) string {
 			}
 			fmt.Fprintf(&selected, "%s AS %s, ", value, names.Quote(column.Name))
 		}
+		if m.stackedOrigin != "" {
+			fmt.Fprintf(&selected, "%s AS %s, ", m.asText(m.dialect.Text(m.inputs[p.input].Origin)), names.Quote(m.stackedOrigin))
+		}
 		query := fmt.Sprintf("SELECT %s%d AS %s FROM %s U", &selected, p.input, rankColumn, p.from)
 		if p.condition != "" {
 			query += " WHERE " + p.condition
@@ -203,12 +211,15 @@ func (m *Model) stack(parts []part) string {
 }
 
 // Query returns the query for all the model's rows.
-func (m *Model) Query() string {
+func (m *Model) Query() string { return m.derive(m.allRows()) }
+
+// allRows returns those of every upstream that meet the filter, as S.
+func (m *Model) allRows() string {
 	parts := make([]part, len(m.inputs))
 	for i, input := range m.inputs {
 		parts[i] = part{input: i, from: input.From}
 	}
-	return m.derive(m.stack(parts))
+	return m.stack(parts)
 }
 
 // Check is a query that counts the rows which are at fault.

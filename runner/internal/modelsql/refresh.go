@@ -74,16 +74,22 @@ func (n *Increment) Leaving() string { return " JOIN " + n.touched() + " ON " + 
 func (n *Increment) Removal() string { return " USING " + n.touched() + " WHERE " + n.inTouched() }
 
 // Query returns the query for the rows that take their place.
-func (n *Increment) Query() string {
+func (n *Increment) Query() string { return n.derive(n.touchedRows(afterChanges)) }
+
+func beforeChanges(changes Changes) int64 { return changes.After }
+func afterChanges(changes Changes) int64  { return changes.Through }
+
+// touchedRows returns the upstreams' rows in the touched parts, as S, and as each upstream had them at one generation.
+func (n *Increment) touchedRows(generationOf func(Changes) int64) string {
 	var parts []part
 	for i, input := range n.inputs {
 		changes := n.changes[i]
-		begun := fmt.Sprintf("U.%s <= %d", n.own(schema.GenerationColumn), changes.Through)
-		endedSince := fmt.Sprintf(" AND U.%s > %d", n.own(schema.EndedGenerationColumn), changes.Through)
+		begun := fmt.Sprintf("U.%s <= %d", n.own(schema.GenerationColumn), generationOf(changes))
+		endedSince := fmt.Sprintf(" AND U.%s > %d", n.own(schema.EndedGenerationColumn), generationOf(changes))
 		parts = append(parts, part{i, input.From, begun}, part{i, changes.Log, begun + endedSince})
 	}
-	return n.derive(n.stack(parts) + " JOIN " + n.touched() + " ON " +
-		list(n.partition, " AND ", func(p passed) string { return n.dialect.Same("S."+names.Quote(p.in), "K."+names.Quote(p.in)) }))
+	return n.stack(parts) + " JOIN " + n.touched() + " ON " +
+		list(n.partition, " AND ", func(p passed) string { return n.dialect.Same("S."+names.Quote(p.in), "K."+names.Quote(p.in)) })
 }
 
 // Unexplained returns a query for the number of upstreams whose Growth their changes do not add up to, as after a hand in their log.

@@ -43,23 +43,13 @@ func (m *Model) union(union api.Union) error {
 	if err != nil {
 		return err
 	}
-	if m.required, err = m.useAll("primaryKey", union.PrimaryKey, &m.Use.Grouping); err != nil {
+	origin := m.column(names.Bare(string(union.OriginColumn)), landing.Type{Kind: landing.Text})
+	if err := m.keyBy(union, origin); err != nil {
 		return err
 	}
-	latest, err := m.useAll("latestBy", union.LatestBy, &m.Use.Filter)
+	alive, err := m.unlessDeleted(union.DeletedWhen)
 	if err != nil {
 		return err
-	}
-	alive := ""
-	if union.DeletedWhen != "" {
-		flag, err := m.use("deletedWhen", union.DeletedWhen, &m.Use.Filter)
-		if err != nil {
-			return err
-		}
-		if flag.Type.Kind != landing.Boolean {
-			return fmt.Errorf("deletedWhen names %q, which is %s: name a boolean column, or make one in an sql model", flag.Name, flag.Type)
-		}
-		alive = " WHERE NOT COALESCE(" + stacked(flag) + ", FALSE)"
 	}
 
 	var selected []string
@@ -69,57 +59,107 @@ func (m *Model) union(union api.Union) error {
 		if slices.Contains(m.required, column) {
 			m.Key = append(m.Key, name)
 		}
-		if slices.Contains(m.required, column) || m.required == nil && column.Type.Kind != landing.JSON && len(m.partition) < maxPartition {
+		if slices.Contains(m.required, column) || m.contest == nil && column.Type.Kind != landing.JSON && len(m.partition) < maxPartition {
 			m.partition = append(m.partition, passed{column.Name, name})
 		}
 	}
-	if union.OriginColumn != "" {
-		selected = append(selected, m.origin()+" AS "+names.Quote(m.add(names.Bare(string(union.OriginColumn)), landing.Type{Kind: landing.Text})))
+	switch {
+	case m.stackedOrigin != "":
+		m.Columns, selected = append(m.Columns, origin), append(selected, stacked(origin)+" AS "+names.Quote(origin.Name))
+		m.Key, m.partition = append(m.Key, origin.Name), append(m.partition, passed{origin.Name, origin.Name})
+	case union.OriginColumn != "":
+		m.Columns, selected = append(m.Columns, origin), append(selected, m.origin()+" AS "+names.Quote(origin.Name))
 	}
 	m.derive = func(from string) string {
-		if m.required != nil {
-			from = m.winners(from, latest)
+		if m.contest != nil {
+			from = m.winners(from)
 		}
 		return "SELECT " + strings.Join(selected, ", ") + " FROM " + from + alive
 	}
 	return nil
 }
 
+// contest is how a union chooses one of the rows that share a key.
+type contest struct{ key, latest schema.Columns }
+
+// keyBy takes in a union's primaryKey, which may have its originColumn beside the upstreams' columns.
+func (m *Model) keyBy(union api.Union, origin schema.Column) (err error) {
+	if len(union.PrimaryKey) == 0 {
+		return nil
+	}
+	ofUpstreams := slices.DeleteFunc(slices.Clone(union.PrimaryKey), func(name api.Identifier) bool {
+		return union.OriginColumn != "" && names.Match(string(name), []string{names.Bare(string(union.OriginColumn))}) != nil
+	})
+	if m.required, err = m.useAll("primaryKey", ofUpstreams, &m.Use.Grouping); err != nil {
+		return err
+	}
+	m.contest = &contest{key: slices.Clone(m.required)}
+	if len(ofUpstreams) < len(union.PrimaryKey) {
+		m.contest.key, m.stackedOrigin = append(m.contest.key, origin), origin.Name
+	}
+	m.contest.latest, err = m.useAll("latestBy", union.LatestBy, &m.Use.Filter)
+	return err
+}
+
+// unlessDeleted returns the WHERE clause for a union's deletedWhen, if it has one.
+func (m *Model) unlessDeleted(deletedWhen api.Identifier) (string, error) {
+	if deletedWhen == "" {
+		return "", nil
+	}
+	flag, err := m.use("deletedWhen", deletedWhen, &m.Use.Filter)
+	if err != nil {
+		return "", err
+	}
+	if flag.Type.Kind != landing.Boolean {
+		return "", fmt.Errorf("deletedWhen names %q, which is %s: name a boolean column, or make one in an sql model", flag.Name, flag.Type)
+	}
+	return " WHERE NOT COALESCE(" + stacked(flag) + ", FALSE)", nil
+}
+
 // winners returns one row of each key, as S.
-func (m *Model) winners(from string, latest schema.Columns) string {
-	place := fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s)", list(m.required, ", ", stacked), m.winnerFirst(latest))
+func (m *Model) winners(from string) string {
+	place := "ROW_NUMBER() " + m.overKey(m.winnerFirst())
 	if m.dialect.LacksQualify {
 		return fmt.Sprintf("(SELECT * FROM (SELECT S.*, %s AS _VS_PLACE FROM %s) S WHERE S._VS_PLACE = 1) S", place, from)
 	}
 	return fmt.Sprintf("(SELECT S.* FROM %s QUALIFY %s = 1) S", from, place)
 }
 
+func (m *Model) overKey(order []string) string {
+	return fmt.Sprintf("OVER (PARTITION BY %s ORDER BY %s)", list(m.contest.key, ", ", stacked), strings.Join(order, ", "))
+}
+
 func (m *Model) origin() string {
 	var cases strings.Builder
 	for i, input := range m.inputs {
-		fmt.Fprintf(&cases, " WHEN %d THEN %s", i, m.dialect.Text(input.Name))
+		fmt.Fprintf(&cases, " WHEN %d THEN %s", i, m.dialect.Text(input.Origin))
 	}
 	return m.asText("CASE S." + rankColumn + cases.String() + " END")
 }
 
-// winnerFirst breaks a tie by the order of the upstreams, and one within an upstream by the other columns. Rows that tie even then are equal.
-func (m *Model) winnerFirst(latest schema.Columns) string {
-	highest := func(column schema.Column) string {
-		if column.Type.Kind == landing.JSON {
-			return m.asText(stacked(column)) + " DESC NULLS LAST"
-		}
-		return stacked(column) + " DESC NULLS LAST"
+// winningUpstreamFirst goes by latestBy, and breaks a tie by the order of the upstreams.
+func (m *Model) winningUpstreamFirst() (order []string) {
+	for _, column := range m.contest.latest {
+		order = append(order, m.highestFirst(column))
 	}
-	var order []string
-	for _, column := range latest {
-		order = append(order, highest(column))
-	}
-	order = append(order, "S."+rankColumn)
+	return append(order, "S."+rankColumn)
+}
+
+// winnerFirst breaks a tie within an upstream by the other columns. Rows that tie even then are equal.
+func (m *Model) winnerFirst() []string {
+	order := m.winningUpstreamFirst()
 	// In the order of their names, since that of an upstream's columns is to change nothing.
 	for _, column := range slices.SortedFunc(slices.Values(m.read), func(a, b schema.Column) int { return strings.Compare(names.Fold(a.Name), names.Fold(b.Name)) }) {
-		if !slices.Contains(latest, column) && !slices.Contains(m.required, column) {
-			order = append(order, highest(column))
+		if !slices.Contains(m.contest.latest, column) && !slices.Contains(m.required, column) {
+			order = append(order, m.highestFirst(column))
 		}
 	}
-	return strings.Join(order, ", ")
+	return order
+}
+
+func (m *Model) highestFirst(column schema.Column) string {
+	if column.Type.Kind == landing.JSON {
+		return m.asText(stacked(column)) + " DESC NULLS LAST"
+	}
+	return stacked(column) + " DESC NULLS LAST"
 }
