@@ -9,6 +9,7 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/decide"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
@@ -224,6 +225,9 @@ func (g *group) results(ctx context.Context, err error) []api.TaskResult {
 			results[i] = m.results.failure(ctx, err)
 		default:
 			results[i] = m.results.failure(ctx, g.notPublished(m))
+		}
+		if m.sync != nil {
+			results[i].MatchedDefaults = schema.MatchDefaults(m.sync.facts.Columns, m.tools.Task)
 		}
 	}
 	return results
