@@ -31,6 +31,10 @@ locate() {
     [[ -x $bin/conda/$tool/bin/python ]] && echo "$bin/conda/$tool/bin/python"
     return
   fi
+  if [[ $tool == sqlcl ]]; then # Its program is named sql, and the tests want the parser and the Java beside it.
+    [[ -x $bin/conda/$tool/bin/sql ]] && echo "$bin/conda/$tool/bin/sql"
+    return
+  fi
   # Debian, Red Hat and Homebrew keep servers off the PATH.
   for candidate in "$(command -v "$tool")" "$bin/$tool" "$bin"/conda/*/bin/"$tool" "$bin"/envtest/k8s/*/"$tool" "$bin/venv/bin/$tool" \
     /usr/lib/postgresql/*/bin/"$tool" /usr/pgsql-*/bin/"$tool" {/opt/homebrew,/usr/local}/opt/{postgresql*,mariadb*,mysql*}/bin/"$tool" "/usr/sbin/$tool" "/usr/lib/cni/$tool"; do
@@ -129,7 +133,7 @@ containerd | ctr | runc | openssl | host-local | busybox | ip | pgrep)
 promtool) advice="Prometheus (apt install prometheus, or brew install prometheus)" ;;
 sqlfluff) advice="it (apt install sqlfluff, or brew install sqlfluff)" ;;
 pgbouncer) advice="it (apt install pgbouncer, or brew install pgbouncer)" ;;
-peer-python) advice="micromamba, which will fetch it" ;;
+peer-python | sqlcl) advice="micromamba, which will fetch it" ;;
 *) advice="it, or micromamba, which will fetch it" ;;
 esac
 echo "$tool is missing: install $advice" >&2
