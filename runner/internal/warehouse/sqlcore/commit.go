@@ -86,7 +86,7 @@ func (c *commit) run(ctx context.Context) error {
 		})
 	}
 	err := c.each(ctx, func(ctx context.Context, w *write) error {
-		return inOrder(ctx, w.derive, w.auditBeforeDDL, w.refuseRebuild, w.createTables, w.reshapeBeforeCommit)
+		return inOrder(ctx, w.derive, w.auditBeforeDDL, w.refuseRebuild, w.refuseProtected, w.createTables, w.reshapeBeforeCommit)
 	})
 	if err != nil {
 		return err

@@ -29,21 +29,13 @@ func (w *write) rebuilds() bool {
 }
 
 // refuseRebuild comes before any DDL, so that a refusal leaves nothing behind.
-func (w *write) refuseRebuild(ctx context.Context) error {
+func (w *write) refuseRebuild(context.Context) error {
 	t := w.target
-	if !w.rebuilds() {
-		return nil
-	}
-	if !w.alone {
+	if w.rebuilds() && !w.alone {
 		return fault.New(api.ReasonSchemaRefused, "%s has to be made anew, which %s cannot do in one transaction with other tables: "+
 			"sync once with publish: Separately", t.name.SQL, t.Dialect.Product)
 	}
-	description, err := t.describeWithExtras(ctx)
-	if err == nil && description.HasPolicies { // With its grants and without them, the table would show what they hide.
-		return fault.New(api.ReasonInvalidSpec, "%s has to be made anew for a column's new type, which would drop its policies: "+
-			"keep the old type with columns[].type or a cast in the view; or unset the policies, sync, and set them again", t.name.SQL)
-	}
-	return err
+	return nil
 }
 
 // reshapeBeforeCommit lets the table take a Full load's rows. Columns are added and widened before the transaction, and dropped after it.
