@@ -28,8 +28,8 @@ func runSuite(t *testing.T, server sourcetest.Server) {
 func TestScriptedDriver(t *testing.T) {
 	server := newScript()
 	runSuite(t, server)
-	sourcetest.RequireGolden(t, server.Statements())
-	requireParses(t, server.Statements())
+	sourcetest.RequireGolden(t, server.Sent())
+	requireParses(t, server.Sent())
 }
 
 func TestErrorsOfAPreCheck(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"k8s.io/client-go/util/cert"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/source"
@@ -18,7 +17,8 @@ import (
 // Opener is a source's New.
 type Opener func(source.Credentials) (source.Source, error)
 
-func listen(t *testing.T) net.Listener {
+// Listen opens a port on loopback for the length of a test.
+func Listen(t *testing.T) net.Listener {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
@@ -38,7 +38,7 @@ func signIn(ctx context.Context, t *testing.T, open Opener, credentials source.C
 // RunUnreachable points a real driver at a port that never answers, and at a closed one.
 // The url has the password hush, and %s for the address.
 func RunUnreachable(t *testing.T, open Opener, url string) {
-	silent := listen(t)
+	silent := Listen(t)
 	credentials := source.Credentials{URL: fmt.Sprintf(url, silent.Addr())}
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
@@ -51,15 +51,11 @@ func RunUnreachable(t *testing.T, open Opener, url string) {
 
 // RunHandshake points a real driver at a server that speaks TLS and nothing more.
 func RunHandshake(t *testing.T, open Opener, url string) {
-	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
-	require.NoError(t, err)
-	stranger, _, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
-	require.NoError(t, err)
-	pair, err := tls.X509KeyPair(certificate, key)
-	require.NoError(t, err)
+	pair, certificate := Certificate(t, "127.0.0.1")
+	_, stranger := Certificate(t, "stranger.test")
 
 	handshake := func(ca []byte) (client, server error) {
-		listener, done := listen(t), make(chan error)
+		listener, done := Listen(t), make(chan error)
 		go func() {
 			socket, err := listener.Accept()
 			_ = listener.Close() // A driver may try again.

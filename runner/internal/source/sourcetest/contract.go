@@ -248,8 +248,7 @@ func givesValue(c *Client) {
 func outlivesRefusal(c *Client) {
 	stock := c.Snapshot("stock", "")
 	require.Equal(c.t, Rows, stock.MustRead())
-	c.server.Administer(c.t, "INSERT INTO "+c.server.Schema()+".stock_rows VALUES (5, 'oak', 3, 1, 'd')")
-	defer c.server.Administer(c.t, "DELETE FROM "+c.server.Schema()+".stock_rows WHERE id = 5")
+	defer c.addRow()()
 	for query, says := range map[string]string{
 		"SELECT nothing FROM stock":   "nothing",
 		"SELECT id FROM stock":        "more than",
@@ -265,8 +264,7 @@ func outlivesRefusal(c *Client) {
 func holdsOneMoment(c *Client) {
 	stock := c.Snapshot("stock", "")
 	require.EqualValues(c.t, 4, stock.MustCount("id").Rows)
-	c.server.Administer(c.t, "INSERT INTO "+c.server.Schema()+".stock_rows VALUES (5, 'oak', 3, 1, 'd')")
-	defer c.server.Administer(c.t, "DELETE FROM "+c.server.Schema()+".stock_rows WHERE id = 5")
+	defer c.addRow()()
 	require.Equal(c.t, Rows, stock.MustRead())
 	require.Equal(c.t, "4", stock.MustValue("SELECT COUNT(*) FROM stock"))
 	require.Equal(c.t, append(slices.Clone(Rows), "5|oak|3|1|d"), c.Snapshot("stock", "").MustRead())
@@ -276,8 +274,7 @@ func sharesOneMoment(c *Client) {
 	release, err := c.Hold(c.ctx, []names.Relation{c.relation("parts"), c.relation("stock")})
 	require.NoError(c.t, err)
 	require.Equal(c.t, Rows, c.Snapshot("parts", "").MustRead())
-	c.server.Administer(c.t, "INSERT INTO "+c.server.Schema()+".stock_rows VALUES (5, 'oak', 3, 1, 'd')")
-	defer c.server.Administer(c.t, "DELETE FROM "+c.server.Schema()+".stock_rows WHERE id = 5")
+	defer c.addRow()()
 	stock := c.Snapshot("stock", "")
 	require.Equal(c.t, Rows, stock.MustRead())
 	require.Empty(c.t, stock.Warnings())

@@ -24,6 +24,9 @@ type Relation struct {
 	Result
 	// Indexes are its unique ones, as rows of a name, a column, and whether that may be NULL.
 	Indexes [][]string
+	// Definition is a view's SQL, and Reads has the keys of the views under it.
+	Definition string
+	Reads      []string
 	// Hidden keeps it out of the catalog.
 	Hidden bool
 	// Refusal fails every query of it, and InSnapshot those that read it from a snapshot.
@@ -68,7 +71,7 @@ func newScene(s Script, types []Type) map[string]*Relation {
 		"parts": {Kind: source.Table, Columns: parts, Result: Result{Rows: rows}, Indexes: [][]string{
 			{"1", s.Spell("id"), "0"}, {"2", s.Spell("bin"), "0"}, {"2", s.Spell("slot"), "0"}, {"3", s.Spell("note"), "1"},
 		}},
-		"stock":   {Columns: parts, Result: Result{Rows: rows}},
+		"stock":   {Columns: parts, Result: Result{Rows: rows}, Definition: "SELECT * FROM stock_rows"},
 		"moments": s.moments(),
 		"odd":     {Name: OddName, Columns: []Column{{OddName, s.Integer}}, Result: Result{Rows: seven}},
 		"secret":  {Columns: n, Hidden: true},

@@ -22,6 +22,8 @@ type Scripted struct {
 	Script
 	// Relations are by their names in lower case.
 	Relations map[string]*Relation
+	// Refusals are the errors of whole statements.
+	Refusals map[string]error
 
 	mutex      sync.Mutex
 	conns      []*scriptedConn
@@ -57,12 +59,12 @@ type Script struct {
 
 // NewScripted returns a server with the scene, and with the tables of RunTypes.
 func NewScripted(script Script, types []Type) *Scripted {
-	return &Scripted{Script: script, Relations: newScene(script, types)}
+	return &Scripted{Script: script, Relations: newScene(script, types), Refusals: map[string]error{}}
 }
 
 // Connect implements Server.
 func (s *Scripted) Connect(t *testing.T) source.Source {
-	listener := listen(t)
+	listener := Listen(t)
 	return sqldb.New(sqldb.Server{
 		Product: "the script", Address: listener.Addr().String(), Secret: "db",
 		Connector: func(dialer *sqldb.Dialer) (driver.Connector, error) {
@@ -127,11 +129,11 @@ func (s *Scripted) Disconnect(*testing.T) {
 	}
 }
 
-// Statements returns all that were sent, each once, sorted.
-func (s *Scripted) Statements() []string {
+// Sent returns all statements in their order.
+func (s *Scripted) Sent() []string {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return slices.Compact(slices.Sorted(slices.Values(s.statements)))
+	return slices.Clone(s.statements)
 }
 
 // Find returns the relation with a name, which may be qualified and in quotes.
@@ -155,6 +157,9 @@ func (s *Scripted) answer(conn *scriptedConn, statement string, args []driver.Va
 		return Result{}, conn.aborted
 	}
 	s.statements = append(s.statements, statement)
+	if refusal := s.Refusals[statement]; refusal != nil {
+		return Result{}, refusal
+	}
 	if statement == s.Freeze {
 		conn.hasSnapshot = conn.inTransaction
 		return Result{}, nil

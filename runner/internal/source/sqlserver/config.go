@@ -17,7 +17,11 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/source/sqldb"
 )
 
-const defaultPort = 1433
+const (
+	defaultPort = 1433
+	// packetSize is the most that a server grants under TLS. Its default of 4,096 takes four times the packets for a read.
+	packetSize = 16383
+)
 
 var (
 	urlScheme = regexp.MustCompile(`(?i)^(?:jdbc:(?:jtds:)?)?(?:sqlserver|mssql)(?:\+\w+)?://`)
@@ -47,6 +51,13 @@ func split(connection string) (options source.Options, err error) {
 	} else {
 		parts = source.SplitURL(connection[len(scheme):])
 		options = source.ParseQuery(parts.Query)
+		// SQLAlchemy passes a whole string on to ODBC, with + for its spaces.
+		if escaped := source.ParseQuery(strings.ReplaceAll(parts.Query, "+", "%20")); escaped.Get("odbcconnect") != "" {
+			options.Take("odbcconnect")
+			var passed source.Options
+			passed, err = source.ParseProperties(escaped.Get("odbcconnect"))
+			options = append(options, passed...)
+		}
 	}
 
 	// To the Go driver a path is an instance, and to all other tools a database.
@@ -64,50 +75,83 @@ func split(connection string) (options source.Options, err error) {
 	}, options...), err
 }
 
-func parse(credentials source.Credentials) (config msdsn.Config, err error) {
+// settings are what a connection string comes to.
+type settings struct {
+	config msdsn.Config
+	// entra is set for a login through Microsoft Entra.
+	entra     *entraLogin
+	legacyTLS bool
+	session   sessionOptions
+}
+
+func parse(credentials source.Credentials) (s settings, err error) {
 	options, err := split(credentials.URL)
 	if err != nil {
-		return config, err
+		return s, err
 	}
 	address, err := takeAddress(&options)
 	if err != nil {
-		return config, err
+		return s, err
 	}
-	user := cmp.Or(credentials.Username, options.Take("user", "userid", "uid", "username"))
-	if err := refuseOtherLogins(options, user); err != nil {
-		return config, err
+	if err := options.Refuse(refusals); err != nil {
+		return s, err
 	}
-	mode, encrypt, err := takeEncryption(&options, credentials)
+	login, err := takeLogin(&options, credentials)
 	if err != nil {
-		return config, err
+		return s, err
 	}
-
-	// Only these reach the driver. Its timeout would end any slow read, and its time zone and GUID options change values.
-	query := url.Values{"encrypt": {encrypt}, "app name": {cmp.Or(options.Take("appname", "applicationname", "app"), "viewsync")}}
-	for name, value := range map[string]string{
-		"database":              options.Take("database", "databasename", "initialcatalog"),
-		"applicationintent":     map[string]string{"readonly": "ReadOnly"}[strings.ToLower(options.Take("applicationintent"))],
-		"hostnameincertificate": options.Take("hostnameincertificate"),
-	} {
-		if value != "" {
-			query.Set(name, value)
-		}
+	security, err := takeSecurity(&options, credentials, login.entra != nil)
+	if err != nil {
+		return s, err
+	}
+	query, err := takeDriverOptions(&options)
+	if err != nil {
+		return s, err
+	}
+	if s.session, err = takeSessionOptions(&options); err != nil {
+		return s, err
 	}
 	if err := options.RefuseSecurity(); err != nil {
-		return config, err
+		return s, err
 	}
+
+	query.Set("encrypt", security.encrypt)
 	address.RawQuery = query.Encode()
-	if config, err = msdsn.Parse(address.String()); err != nil {
-		return config, err
+	if s.config, err = msdsn.Parse(address.String()); err != nil { // Its message may quote the URL.
+		return s, errors.New("the driver refuses its address")
 	}
-	config.User, config.Password, config.DisableRetry = user, cmp.Or(credentials.Password, options.Take("password", "pwd")), true
-	if config.TLSConfig != nil {
-		// Without encryption the login still goes through TLS. The server wants each packet in one record.
-		if config.TLSConfig, err = credentials.TLSConfig(max(mode, source.TLSUnverified), config.TLSConfig.ServerName); err == nil {
-			config.TLSConfig.DynamicRecordSizingDisabled = true
-		}
+	s.config.User, s.config.Password, s.config.DisableRetry = login.user, login.password, true
+	s.entra, s.legacyTLS = login.entra, security.legacy
+	return s, security.apply(&s.config, credentials)
+}
+
+// takeDriverOptions returns all that reach the driver. Its timeout would end any slow read, and its time zone and GUID options change values.
+func takeDriverOptions(options *source.Options) (url.Values, error) {
+	query := url.Values{"app name": {cmp.Or(options.Take("appname", "applicationname", "app"), "viewsync")}}
+	size, err := strconv.Atoi(options.Take("packetsize"))
+	if err != nil || size <= 0 { // To JDBC, 0 and -1 leave the choice open.
+		size = packetSize
 	}
-	return config, err
+	query.Set("packet size", strconv.Itoa(min(size, packetSize)))
+	if workstation := options.Take("workstationid", "wsid"); workstation != "" { // A view may filter by HOST_NAME().
+		query.Set("workstation id", workstation)
+	}
+
+	database := options.Take("database", "databasename", "initialcatalog")
+	readOnly := strings.EqualFold(options.Take("applicationintent"), "ReadOnly") || source.Switch[strings.ToLower(options.Take("readonlyintent"))]
+	switch {
+	case database == "" && readOnly:
+		return nil, errors.New("it names no database, which ApplicationIntent=ReadOnly needs")
+	case database == "":
+		return query, options.Refuse([]source.Refusal{{
+			Names: []string{"dsn", "filedsn", "attachdbfilename", "initialfilename", "extendedproperties"},
+			Why:   "the database that it stands for cannot be looked up; name that with database",
+		}})
+	case readOnly:
+		query.Set("applicationintent", "ReadOnly")
+	}
+	query.Set("database", database)
+	return query, nil
 }
 
 func takeAddress(options *source.Options) (*url.URL, error) {
@@ -131,55 +175,35 @@ func takeAddress(options *source.Options) (*url.URL, error) {
 	return &url.URL{Scheme: "sqlserver", Host: net.JoinHostPort(host, strconv.Itoa(cmp.Or(port, defaultPort))), Path: instance}, err
 }
 
-func refuseOtherLogins(options source.Options, user string) error {
-	integrated := strings.ToLower(options.Get("integratedsecurity", "trustedconnection"))
-	method := strings.ToLower(strings.ReplaceAll(options.Get("authentication", "fedauth"), " ", ""))
-	switch {
-	case method != "" && method != "sqlpassword" && method != "notspecified":
-		return errors.New("it asks for a Microsoft Entra login, which is not supported; use a SQL login")
-	case user == "" && (integrated == "sspi" || source.Switch[integrated]):
-		return errors.New(`it asks for the identity of a Windows session; give a SQL login, or DOMAIN\user, and its password`)
-	case user == "":
-		return errors.New("it names no user, and the Secret has no key username")
-	}
-	return nil
-}
-
-// takeEncryption returns how the certificate is checked, and the driver's word for what is encrypted.
-func takeEncryption(options *source.Options, credentials source.Credentials) (mode source.TLSMode, encrypt string, err error) {
-	err = source.Choose(options, &encrypt, map[string]string{
-		"true": "true", "yes": "true", "mandatory": "true", "1": "true", "strict": "strict",
-		"false": "false", "no": "false", "optional": "false", "0": "false", "disable": "disable",
-	}, "encrypt")
-	if encrypt != "" {
-		mode = source.TLSVerifyHost
-	}
-	err = errors.Join(err, source.Choose(options, &mode, map[string]source.TLSMode{
-		"true": source.TLSUnverified, "yes": source.TLSUnverified, "1": source.TLSUnverified,
-		"false": source.TLSVerifyHost, "no": source.TLSVerifyHost, "0": source.TLSVerifyHost,
-	}, "trustservercertificate"))
-	switch encrypt {
-	case "false", "disable":
-		mode = source.TLSOff
-	case "strict":
-		mode = source.TLSVerifyHost
-	}
-	return credentials.Mode(mode, source.TLSUnverified), cmp.Or(encrypt, "true"), err
-}
-
-func serverOf(config msdsn.Config, secret string) sqldb.Server {
-	server := sqldb.Server{Product: "SQL Server", Secret: secret, Host: config.Host, Database: strings.ToLower(config.Database)}
-	if config.Instance != "" {
-		server.Host += `\` + config.Instance
+func (s settings) server(secret string) sqldb.Server {
+	server := sqldb.Server{Product: "SQL Server", Secret: secret, Host: s.config.Host, Database: strings.ToLower(s.config.Database)}
+	if s.config.Instance != "" {
+		server.Host += `\` + s.config.Instance
 	}
 	server.Address = server.Host
-	if config.Port != 0 {
-		server.Address += "," + strconv.FormatUint(config.Port, 10)
+	if s.config.Port != 0 {
+		server.Address += "," + strconv.FormatUint(s.config.Port, 10)
 	}
 	server.Connector = func(dialer *sqldb.Dialer) (driver.Connector, error) {
-		connector := mssql.NewConnectorConfig(config)
+		connector, err := s.connector()
+		if err != nil {
+			return nil, err
+		}
 		connector.Dialer = dialer
 		return connector, nil
 	}
 	return server
+}
+
+func (s settings) connector() (*mssql.Connector, error) {
+	if s.legacyTLS {
+		if err := allowSHA1(); err != nil {
+			return nil, err
+		}
+	}
+	s.config.TLSConfig = s.config.TLSConfig.Clone() // The driver writes to it.
+	if s.entra != nil {
+		return mssql.NewActiveDirectoryTokenConnector(s.config, mssql.FedAuthADALWorkflowPassword, s.entra.token)
+	}
+	return mssql.NewConnectorConfig(s.config), nil
 }

@@ -4,8 +4,10 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	mssql "github.com/microsoft/go-mssqldb"
 
@@ -21,6 +23,13 @@ type script struct {
 	versionsReads bool
 	// outdated is a column that no longer has the type that its view was made with.
 	outdated string
+	options  sessionOptions
+	about    aboutLogin
+	// replica is the row of replicaState, and waiting the count of those who wait.
+	replica []driver.Value
+	waiting int64
+	// hidesDependencies says that the login may not read them.
+	hidesDependencies bool
 }
 
 const conversionFailed = 245
@@ -35,7 +44,7 @@ func serverError(all ...mssql.Error) error {
 func newScript() *script {
 	s := &script{snapshotState: 1}
 	s.Scripted = sourcetest.NewScripted(sourcetest.Script{
-		Dialect:     func() sqldb.Dialect { return &dialect{} },
+		Dialect:     func() sqldb.Dialect { return &dialect{secret: "db", options: s.options} },
 		SceneSchema: "scene",
 		Spell:       func(name string) string { return name },
 		Integer:     typeOf("int", 4, 10, 0, "INT", ""),
@@ -82,16 +91,28 @@ func (s *script) catalog(statement string, args []driver.Value) (result sourcete
 	add := func(row ...driver.Value) { result.Rows = append(result.Rows, row) }
 	var relation *sourcetest.Relation
 	if len(args) > 0 {
-		relation = s.Find(args[0].(string))
+		relation = s.Find(fmt.Sprint(args[0]))
 	}
+	asNumber := map[bool]int64{true: 1}
 	switch statement {
-	case settings, readCommitted:
 	case "SELECT 1":
 		add(int64(1))
-	case "SELECT USER_NAME()":
-		add("reader")
-	case "SELECT DB_NAME()":
-		add("shop")
+	case "SELECT @@SPID":
+		add(int64(53))
+	case aboutSession:
+		add("sync", "reader", "shop", asNumber[s.about.azure], asNumber[s.about.replicated], asNumber[s.about.readOnly])
+	case (&dialect{about: s.about}).replicaQuery():
+		if s.replica != nil {
+			add(s.replica...)
+		}
+	case waiters:
+		add(s.waiting)
+	case ownDefinition:
+		add(relation.Definition, asNumber[!s.hidesDependencies])
+	case viewsUnder:
+		for _, name := range relation.Reads {
+			add("scene", s.Relations[name].Name, s.Relations[name].Definition)
+		}
 	case listRelations:
 		for _, name := range slices.Sorted(maps.Keys(s.Relations)) {
 			if each := s.Relations[name]; !each.Hidden {
@@ -111,7 +132,7 @@ func (s *script) catalog(statement string, args []driver.Value) (result sourcete
 			add(s.outdated)
 		}
 	default:
-		return result, false
+		return result, strings.HasPrefix(statement, "SET ")
 	}
 	return result, true
 }

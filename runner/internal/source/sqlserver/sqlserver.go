@@ -21,16 +21,27 @@ const Example = "sqlserver://user:password@host:1433?database=name"
 
 // New returns the Source that credentials name, without connecting.
 func New(credentials source.Credentials) (source.Source, error) {
-	config, err := parse(credentials)
+	settings, err := parse(credentials)
 	if err != nil {
 		return nil, sqldb.BadConnectionString(credentials, err, Example)
 	}
-	return sqldb.New(serverOf(config, credentials.Secret), &dialect{user: config.User}), nil
+	return sqldb.New(settings.server(credentials.Secret), &dialect{secret: credentials.Secret, options: settings.session}), nil
 }
 
 type dialect struct {
+	secret  string
+	options sessionOptions
+	about   aboutLogin
+	// standing is the last that the server has told.
+	standing standing
+}
+
+// aboutLogin holds for as long as a session does. A replica ends its sessions when its role changes.
+type aboutLogin struct {
 	// user is the login's name in the database.
-	user string
+	login, user, database string
+	// azure means Azure SQL Database, and not a Managed Instance.
+	azure, replicated, readOnly bool
 }
 
 var timeLiterals = axis.TimeLiterals{
@@ -46,37 +57,51 @@ var syntax = sqltext.NewSyntax(`'[^']*'|"[^"]*"|\[(?:[^\]]|\]\])*\]`, `--[^\r\n]
 
 func quote(name string) string { return "[" + strings.ReplaceAll(name, "]", "]]") + "]" }
 
+func literal(text string) string { return "N'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
 func (d *dialect) Traits() sqldb.Traits {
+	errors := meanings
+	errors.Explain = d.explain
 	return sqldb.Traits{
-		Quote: quote, Count: "COUNT_BIG", Syntax: syntax, TimeLiterals: timeLiterals, ValueTypes: valueTypes, Errors: meanings,
-		Grant: func(relation string) string { return "GRANT SELECT ON " + relation + " TO " + quote(d.user) },
+		Quote: quote, Count: "COUNT_BIG", SessionID: "@@SPID", Syntax: syntax, TimeLiterals: timeLiterals, ValueTypes: valueTypes, Errors: errors,
+		Grant: func(relation string) string { return "GRANT SELECT ON " + relation + " TO " + quote(d.about.user) },
 	}
 }
 
 const (
 	readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
-	// settings lift what would cut a result, and are those that an indexed view needs.
-	settings = `SET TEXTSIZE 2147483647; SET ROWCOUNT 0; SET NUMERIC_ROUNDABORT OFF;
+	// fixedSettings lift what would cut a result or let a refused probe end a transaction, and are those that an indexed view needs.
+	fixedSettings = `SET TEXTSIZE 2147483647; SET ROWCOUNT 0; SET NUMERIC_ROUNDABORT, XACT_ABORT OFF;
 SET ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, ARITHABORT, CONCAT_NULL_YIELDS_NULL, QUOTED_IDENTIFIER ON; ` + readCommitted
 )
 
+const aboutSession = `SELECT SUSER_SNAME(), USER_NAME(), DB_NAME(),
+  CASE WHEN CONVERT(int, SERVERPROPERTY('EngineEdition')) = 5 THEN 1 ELSE 0 END,
+  (SELECT COUNT(d.replica_id) FROM sys.databases d WHERE d.name = DB_NAME()),
+  CASE WHEN CONVERT(nvarchar(128), DATABASEPROPERTYEX(DB_NAME(), 'Updateability')) = N'READ_ONLY' THEN 1 ELSE 0 END`
+
 func (d *dialect) SetUp(ctx context.Context, session *sqldb.Session) error {
-	if err := session.Exec(ctx, settings); err != nil {
+	if err := session.Exec(ctx, fixedSettings); err != nil {
 		return err
 	}
-	row, err := session.QueryRow(ctx, "SELECT USER_NAME()")
+	for _, setting := range d.options.settings {
+		if err := setting.Apply(ctx, session, meanings, d.secret); err != nil {
+			return err
+		}
+	}
+	row, err := session.QueryRow(ctx, aboutSession)
 	if err == nil {
-		d.user = row[0]
+		d.about = aboutLogin{login: row[0], user: row[1], database: row[2], azure: row[3] == "1", replicated: row[4] == "1", readOnly: row[5] == "1"}
+		d.standing = standing{}
 	}
 	return err
 }
 
-func (*dialect) Check(ctx context.Context, session *sqldb.Session) (warnings []string, err error) {
-	row, err := session.QueryRow(ctx, "SELECT DB_NAME()")
-	if err == nil && row[0] == "master" {
+func (d *dialect) Check(ctx context.Context, session *sqldb.Session) (warnings []string, err error) {
+	if d.about.database == "master" {
 		warnings = append(warnings, "the login is in database master: if the views are in another, add database=name to the connection string")
 	}
-	return warnings, err
+	return append(warnings, d.checkStandby(ctx, session)...), nil
 }
 
 // kindOf is the source.Kind of o, from sys.objects.
@@ -89,9 +114,15 @@ const listRelations = `SELECT s.name, o.name, ` + kindOf + `,
 FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id WHERE o.type IN ('U', 'V')
 ORDER BY CASE WHEN s.name = SCHEMA_NAME() THEN 0 ELSE 1 END, s.name, o.name`
 
-func (*dialect) List(ctx context.Context, session *sqldb.Session) ([]source.Listed, error) {
+func (d *dialect) List(ctx context.Context, session *sqldb.Session) ([]source.Listed, error) {
 	rows, err := session.Query(ctx, listRelations)
-	return sqldb.ParseListing(rows), err
+	catalog := sqldb.ParseListing(rows)
+	if d.options.schema != "" {
+		for i := range catalog {
+			catalog[i].Unqualified = strings.EqualFold(catalog[i].Schema, d.options.schema)
+		}
+	}
+	return catalog, err
 }
 
 const aboutRelation = `SELECT ` + kindOf + `, d.name, d.snapshot_isolation_state, d.is_read_committed_snapshot_on
@@ -121,6 +152,7 @@ func (d *dialect) Begin(ctx context.Context, session *sqldb.Session, request sql
 		return reading, err
 	}
 	kind, database, allowsSnapshot, versionsReads := source.Kind(about[0]), about[1], about[2] == "1", about[3] == "1"
+	versionsReads = versionsReads || d.about.readOnly // A secondary reads row versions whatever the database says.
 
 	if kind == source.View {
 		reading.Warnings, err = checkOutdated(ctx, session, name)
@@ -132,6 +164,9 @@ func (d *dialect) Begin(ctx context.Context, session *sqldb.Session, request sql
 	if kind == source.IndexedView {
 		reading.Hint = " WITH (NOEXPAND)" // Else most editions ignore the index.
 	}
+
+	d.observe(ctx, session)
+	reading.Position, reading.Warnings = d.standing.position, append(reading.Warnings, d.standing.warnings...)
 
 	// Without a snapshot a transaction would add nothing, and linked servers and memory-optimized tables refuse one.
 	switch {
@@ -153,9 +188,15 @@ func (d *dialect) Begin(ctx context.Context, session *sqldb.Session, request sql
 
 var inSnapshot = sql.TxOptions{Isolation: sql.LevelSnapshot}
 
-// resume is needed since a failed conversion rolls a transaction back, savepoints and all. The driver then refuses every query.
+// usable is false after an error that has rolled the transaction back, since the driver then refuses every query.
+func usable(ctx context.Context, session *sqldb.Session) bool {
+	_, err := session.Query(ctx, "SELECT 1")
+	return err == nil
+}
+
+// resume is needed since a failed conversion rolls a transaction back, savepoints and all.
 func resume(ctx context.Context, session *sqldb.Session) (anew bool, err error) {
-	if _, err := session.Query(ctx, "SELECT 1"); err == nil {
+	if usable(ctx, session) {
 		return false, nil
 	}
 	_ = session.Rollback(ctx) // The server has done that already.
@@ -168,5 +209,5 @@ func checkOutdated(ctx context.Context, session *sqldb.Session, view string) ([]
 		return nil, err
 	}
 	return []source.Warning{{Reason: api.ReasonSourceWarned, Message: fmt.Sprintf("column %q of %s has another type than the view was made with, "+
-		"so values may be under the wrong names: run EXEC sp_refreshview N'%s'", rows[0][0], view, strings.ReplaceAll(view, "'", "''"))}}, err
+		"so values may be under the wrong names: run EXEC sp_refreshview %s", rows[0][0], view, literal(view))}}, err
 }

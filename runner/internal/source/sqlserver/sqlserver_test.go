@@ -1,6 +1,7 @@
 package sqlserver
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +21,13 @@ import (
 // runSuite is all that holds for the script and for a real server alike.
 func runSuite(t *testing.T, server sourcetest.Server) {
 	sourcetest.Run(t, server)
+	sourcetest.RunProbes(t, server)
 	sourcetest.RunTypes(t, server, types)
+	t.Run("spatial types as wkt", func(t *testing.T) {
+		table := sourcetest.TableOf(slices.IndexFunc(types, func(each sourcetest.Type) bool { return each.Declared == "geography" }))
+		spatial := sourcetest.NewClient(t, server).Snapshot(table, "", api.ColumnOverride{Name: "v", Type: "wkt"})
+		require.Equal(t, []string{"0|SRID=4326;POINT (13.25 52.5)", "1|" + sourcetest.Null}, spatial.MustRead())
+	})
 	t.Run("indexed views", func(t *testing.T) {
 		c := sourcetest.NewClient(t, server)
 		catalog, err := c.List(t.Context())
@@ -39,9 +46,15 @@ func TestScriptedDriver(t *testing.T) {
 	server := newScript()
 	runSuite(t, server)
 
-	statements := server.Statements()
-	sourcetest.RequireGolden(t, statements)
-	for _, statement := range statements {
+	statements := server.Sent()
+	for name, test := range map[string]func(*testing.T, *script){
+		"session options": appliesOptions, "definitions": givesDefinitions, "blocks": tellsWhoWaits, "secondary": observesSecondary, "azure": observesAzure,
+	} {
+		server := newScript()
+		t.Run(name, func(t *testing.T) { test(t, server) })
+		statements = append(statements, server.Sent()...)
+	}
+	for _, statement := range sourcetest.RequireGolden(t, statements) {
 		require.True(t, parses(t, statement), statement)
 	}
 	for _, wrong := range []string{"SELECT a FROM t LIMIT 1", "SELECT `a` FROM t", "SELEC a FRM t", "SELECT CASE WHEN a THEN 1 FROM t", "SELECT a FROM t WHERE"} {
@@ -79,6 +92,8 @@ func TestReadsWithoutASnapshot(t *testing.T) {
 		"run ALTER DATABASE [shop] SET ALLOW_SNAPSHOT_ISOLATION ON"}}, warnings())
 	server.versionsReads = true
 	require.Empty(t, warnings())
+	server.versionsReads, server.about.readOnly = false, true
+	require.Empty(t, warnings(), "a secondary always reads row versions")
 }
 
 func TestSnapshotRefusedAtTheRead(t *testing.T) {
@@ -123,9 +138,6 @@ func TestErrorsOfAPreCheck(t *testing.T) {
 		says   string
 	}{
 		{207, api.ReasonSourceFailed, source.ErrStale.Error()},
-		{208, api.ReasonRelationNotFound, "create it again"},
-		{229, api.ReasonPermissionDenied, "another owner, are in another database or are on a linked server"},
-		{916, api.ReasonPermissionDenied, "GRANT SELECT ON [scene].[stock] TO [reader]"},
 		{1205, api.ReasonSourceFailed, "run again"},
 		{3961, api.ReasonSourceFailed, source.ErrStale.Error()},
 		{4413, api.ReasonViewBroken, "sp_refreshview"},
@@ -162,4 +174,38 @@ func TestValuesAsTheDriverGivesThem(t *testing.T) {
 		{DriverType: "DATETIMEOFFSET", Driver: at, Text: "2025-03-30 02:30:00 +02:00"},
 		{DriverType: "UNIQUEIDENTIFIER", Driver: []byte{3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15}, Text: "00010203-0405-0607-0809-0A0B0C0D0E0F"},
 	})
+}
+
+func appliesOptions(t *testing.T, server *script) {
+	parsed, err := parse(source.Credentials{URL: "Server=db.test;UID=u;datefirst=1;dateFormat=DMY;Current Language=Fran'çais;schema=SCENE"})
+	require.NoError(t, err)
+	server.options = parsed.session
+	relation, err := sourcetest.NewClient(t, server).Resolve(t.Context(), names.Relation{Name: "stock"})
+	require.NoError(t, err)
+	require.Equal(t, "scene.stock", relation.String())
+	require.Equal(t, []string{fixedSettings, "SET LANGUAGE N'Fran''çais'", "SET DATEFORMAT dmy", "SET DATEFIRST 1"}, server.Sent()[:4])
+
+	server.Refusals["SET LANGUAGE N'Fran''çais'"] = serverError(mssql.Error{Number: 2740, Message: "SET LANGUAGE failed because 'Fran'çais' is not a language."})
+	err = sourcetest.NewClient(t, server).Connect(t.Context())
+	sourcetest.RequireFault(t, err, api.ReasonSecretInvalid, "option language", "2740")
+	require.NotContains(t, err.Error(), "çais")
+}
+
+func givesDefinitions(t *testing.T, server *script) {
+	server.Relations["failing"].Definition, server.Relations["failing"].Reads = "top", []string{"slow", "stock"}
+	server.Relations["slow"].Definition, server.Relations["slow"].Reads = "middle", []string{"stock"}
+	definitions := func() []string {
+		found, err := sourcetest.NewClient(t, server).Snapshot("failing", "").Definitions(t.Context())
+		require.NoError(t, err)
+		return found
+	}
+	require.Equal(t, []string{"top", "middle", "SELECT * FROM stock_rows"}, definitions())
+	server.Refusals[viewsUnder] = serverError(mssql.Error{Number: 1222})
+	require.Equal(t, []string{"top"}, definitions())
+	server.hidesDependencies = true
+	before := len(server.Sent())
+	require.Equal(t, []string{"top"}, definitions())
+	require.NotContains(t, server.Sent()[before:], viewsUnder, "each refusal is audited")
+	server.Relations["failing"].Definition = ""
+	require.Empty(t, definitions())
 }

@@ -80,6 +80,8 @@ func column(name, typeName string, bytes, precision, scale int) sqldb.Column {
 		return c
 	case (typeName == "char" || typeName == "varchar") && bytes > 0 && bytes <= longestPlainText:
 		c.Select = fmt.Sprintf("CONVERT(nvarchar(%d), %%[1]s)", bytes) // Faster than max.
+	case selection == spatialText:
+		c.Conversion = landing.ToWKT // It is that already.
 	case !hasCounterpart && !builtIn:
 		c.Select = "%[1]s.ToString()" // Every CLR type has it, hierarchyid too.
 	}

@@ -25,7 +25,7 @@ CREATE VIEW scene.notes WITH SCHEMABINDING AS SELECT note FROM scene.parts;
 CREATE UNIQUE CLUSTERED INDEX by_note ON scene.notes (note);
 CREATE USER reader FOR LOGIN LOGIN_HERE;
 GRANT SELECT ON scene.parts TO reader;
-GRANT SELECT ON scene.stock TO reader;
+GRANT SELECT, VIEW DEFINITION ON scene.stock TO reader;
 GRANT SELECT ON scene.[Odd.Name ]]`'%s?:1] TO reader;
 GRANT SELECT ON scene.moments TO reader;
 GRANT SELECT ON scene.broken TO reader;

@@ -10,6 +10,8 @@ SELECT 1 FROM [scene].[stock] WHERE 1 = 0 AND (nothing = 1);
 
 SELECT 1 FROM [scene].[stock] WHERE 1 = 0 AND (slot = 1);
 
+SELECT @@SPID;
+
 SELECT CASE WHEN o.type = 'U' THEN 'table'
   WHEN EXISTS (SELECT 1 FROM sys.indexes i WHERE i.object_id = o.object_id AND i.index_id = 1 AND i.is_disabled = 0) THEN 'indexed view'
   ELSE 'view' END, d.name, d.snapshot_isolation_state, d.is_read_committed_snapshot_on
@@ -39,7 +41,20 @@ SELECT COALESCE(SUM(vs_rows), 0), COUNT_BIG(*), COALESCE(SUM(vs_rows * vs_null),
 
 SELECT COALESCE(SUM(vs_rows), 0), COUNT_BIG(*), COALESCE(SUM(vs_rows * vs_null), 0) FROM (SELECT COUNT_BIG(*) AS vs_rows, MAX(CASE WHEN [note] IS NULL THEN 1 ELSE 0 END) AS vs_null FROM [scene].[stock] GROUP BY CONVERT(varbinary(max), [note]), DATALENGTH([note])) vs_keys;
 
-SELECT DB_NAME();
+SELECT CONVERT(nvarchar(36), group_database_id), last_commit_lsn, is_primary_replica,
+  CASE WHEN is_suspended = 1 OR synchronization_state = 0 THEN 1 ELSE 0 END,
+  CASE WHEN redo_queue_size > 0 THEN DATEDIFF(minute, last_redone_time, last_received_time) END, redo_queue_size / NULLIF(redo_rate, 0) / 60
+FROM sys.dm_database_replica_states WHERE is_local = 1 AND database_id = DB_ID();
+
+SELECT CONVERT(nvarchar(36), group_database_id), last_commit_lsn, is_primary_replica,
+  CASE WHEN is_suspended = 1 OR synchronization_state = 0 THEN 1 ELSE 0 END,
+  CASE WHEN redo_queue_size > 0 THEN DATEDIFF(minute, last_redone_time, last_received_time) END, redo_queue_size / NULLIF(redo_rate, 0) / 60
+FROM sys.dm_hadr_database_replica_states WHERE is_local = 1 AND database_id = DB_ID();
+
+SELECT COUNT(*) FROM sys.dm_os_waiting_tasks w
+JOIN sys.dm_exec_sessions b ON b.session_id = w.blocking_session_id
+JOIN sys.dm_exec_sessions h ON h.host_name = b.host_name AND h.host_process_id = b.host_process_id AND h.login_name = b.login_name
+WHERE h.session_id = @p1 AND w.wait_type LIKE 'LCK%' AND w.session_id <> w.blocking_session_id;
 
 SELECT MIN([n]), MAX([n]) FROM [scene].[moments];
 
@@ -49,7 +64,12 @@ SELECT MIN([n]), MAX([n]) FROM [scene].[moments] WHERE (bin = 1);
 
 SELECT MIN([n]), MAX([n]) FROM [scene].[moments] WHERE (bin = 9);
 
-SELECT USER_NAME();
+SELECT OBJECT_DEFINITION(OBJECT_ID(@p1)), HAS_PERMS_BY_NAME(N'sys.sql_expression_dependencies', N'OBJECT', N'SELECT');
+
+SELECT SUSER_SNAME(), USER_NAME(), DB_NAME(),
+  CASE WHEN CONVERT(int, SERVERPROPERTY('EngineEdition')) = 5 THEN 1 ELSE 0 END,
+  (SELECT COUNT(d.replica_id) FROM sys.databases d WHERE d.name = DB_NAME()),
+  CASE WHEN CONVERT(nvarchar(128), DATABASEPROPERTYEX(DB_NAME(), 'Updateability')) = N'READ_ONLY' THEN 1 ELSE 0 END;
 
 SELECT [Odd.Name ]]`'%s?:1] FROM [scene].[Odd.Name ]]`'%s?:1];
 
@@ -210,7 +230,20 @@ SELECT s.name, o.name, CASE WHEN o.type = 'U' THEN 'table'
 FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id WHERE o.type IN ('U', 'V')
 ORDER BY CASE WHEN s.name = SCHEMA_NAME() THEN 0 ELSE 1 END, s.name, o.name;
 
-SET TEXTSIZE 2147483647; SET ROWCOUNT 0; SET NUMERIC_ROUNDABORT OFF;
+SELECT s.name, v.name, m.definition FROM sys.views v
+JOIN sys.schemas s ON s.schema_id = v.schema_id
+JOIN sys.sql_modules m ON m.object_id = v.object_id
+WHERE m.definition IS NOT NULL AND v.object_id IN (SELECT d.referenced_id FROM sys.sql_expression_dependencies d
+  WHERE d.referencing_id = OBJECT_ID(@p1) AND d.referenced_class = 1)
+ORDER BY s.name, v.name;
+
+SET DATEFIRST 1;
+
+SET DATEFORMAT dmy;
+
+SET LANGUAGE N'Fran''çais';
+
+SET TEXTSIZE 2147483647; SET ROWCOUNT 0; SET NUMERIC_ROUNDABORT, XACT_ABORT OFF;
 SET ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, ARITHABORT, CONCAT_NULL_YIELDS_NULL, QUOTED_IDENTIFIER ON; SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
