@@ -19,11 +19,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/source/sqldb"
 )
 
-const (
-	defaultPort = 1521
-	// fetchRows replaces the driver's own choice, which is one row of a wide view, and more than it can ask for of a narrow one.
-	fetchRows = "200"
-)
+const defaultPort = 1521
 
 var (
 	urlScheme  = regexp.MustCompile(`(?i)^oracle(\+\w+)?://`)
@@ -33,6 +29,8 @@ var (
 	// easyConnect is [tcps:][//]host[:port][/service[:server][/instance]][?options], or JDBC's host:port:SID.
 	easyConnect = regexp.MustCompile(`(?i)^(?:(?:(tcps?):)?//)?((?:\[[^\]]*\]|[\w.-]+)(?::(\d+))?)` +
 		`(?::([\w$#.-]+)|/([\w$#.-]*)(?::\w+)?(?:/([\w$#.-]+))?)?(?:\?(.*))?$`)
+	// proxyLogin is one user who signs in for another.
+	proxyLogin = regexp.MustCompile(`^(.+)\[(.+)\]$`)
 	// login is SQL*Plus's user/password@, up to the last @ that an address can follow.
 	login = regexp.MustCompile(`(?s)^(?:([^/@:=;(]*)(?:/(.*))?)@([^@]*)$`)
 )
@@ -57,12 +55,16 @@ func Accepts(connection string) bool {
 type connection struct {
 	user, password, address string
 	options                 source.Options
+	legacyTLS               bool
 }
 
 func split(text string) (connection, error) {
 	if scheme := urlScheme.FindStringSubmatch(text); scheme != nil {
 		parts := source.SplitURL(text[len(scheme[0]):])
-		c := connection{source.Unescape(parts.User), source.Unescape(parts.Password), source.Unescape(parts.Address), source.ParseQuery(parts.Query)}
+		c := connection{
+			user: source.Unescape(parts.User), password: source.Unescape(parts.Password),
+			address: source.Unescape(parts.Address), options: source.ParseQuery(parts.Query),
+		}
 		if host, sid, _ := strings.Cut(c.address, "/"); scheme[1] != "" && sid != "" { // So SQLAlchemy means it.
 			c.address, c.options = host, append(c.options, source.Option{Name: "sid", Value: sid})
 		}
@@ -117,7 +119,8 @@ func (c *connection) takeTLS(secure bool, credentials source.Credentials) (sourc
 	err := errors.Join(
 		source.Choose(&c.options, &secure, switches, "ssl"),
 		source.Choose(&c.options, &verify, switches, "sslverify"),
-		source.Choose(&c.options, &matchHost, switches, "sslserverdnmatch"),
+		source.Choose(&c.options, &matchHost, switches, "sslserverdnmatch", "oraclenetsslserverdnmatch"),
+		source.Choose(&c.options, &c.legacyTLS, switches, "legacytls"),
 	)
 	switch {
 	case !secure:
@@ -135,6 +138,9 @@ type settings struct {
 	url    string
 	parsed *configurations.ConnectionConfig
 	tls    *tls.Config
+	// fixedFetch says that the string has chosen the rows of a fetch.
+	fixedFetch bool
+	session    sessionOptions
 }
 
 func parse(credentials source.Credentials) (s settings, err error) {
@@ -144,6 +150,9 @@ func parse(credentials source.Credentials) (s settings, err error) {
 	}
 	target, query, secure, err := c.target()
 	if err != nil {
+		return s, err
+	}
+	if err := c.options.Refuse(refusals); err != nil {
 		return s, err
 	}
 	user := cmp.Or(credentials.Username, c.user, c.options.Take("user", "userid", "username", "uid"))
@@ -161,18 +170,21 @@ func parse(credentials source.Credentials) (s settings, err error) {
 	if s.tls, err = credentials.TLSConfig(mode, ""); err != nil { // The driver fills the host in.
 		return s, err
 	}
+	if s.tls != nil && c.legacyTLS {
+		source.AllowLegacyTLS(s.tls)
+	}
+	if s.session, err = takeSessionOptions(&c.options); err != nil {
+		return s, err
+	}
 
 	query.Set("SSL", strconv.FormatBool(mode != source.TLSOff))
-	query.Set("PROGRAM", "viewsync")
-	rows, err := strconv.ParseUint(cmp.Or(c.options.Take("prefetchrows"), fetchRows), 10, 16)
-	if err != nil || rows == 0 {
-		return s, errors.New("its PREFETCH_ROWS is not from 1 to 65535")
+	s.fixedFetch = c.options.Get("prefetchrows") != ""
+	if err := takeDriverOptions(&c.options, query); err != nil {
+		return s, err
 	}
-	query.Set("PREFETCH_ROWS", strconv.FormatUint(rows, 10))
-	for option, name := range map[string]string{"lobfetch": "LOB FETCH", "encryption": "ENCRYPTION", "dataintegrity": "DATA INTEGRITY"} {
-		if value := c.options.Take(option); value != "" {
-			query.Set(name, value)
-		}
+	if match := proxyLogin.FindStringSubmatch(user); match != nil {
+		user = match[1]
+		query.Set("PROXY CLIENT NAME", match[2])
 	}
 	target.User, target.RawQuery = url.UserPassword(user, password), query.Encode()
 	s.url = target.String()
@@ -192,7 +204,7 @@ func (s settings) server(secret string) sqldb.Server {
 			connector := goora.NewConnector(s.url).(*goora.OracleConnector)
 			connector.Dialer(dialer)
 			connector.WithTLSConfig(s.tls.Clone())
-			return connector, nil
+			return mendedConnector{Connector: connector, fixedFetch: s.fixedFetch}, nil
 		},
 	}
 }

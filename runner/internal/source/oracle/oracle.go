@@ -4,6 +4,7 @@ package oracle
 import (
 	"context"
 	"database/sql"
+	"fmt"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/landing"
@@ -23,14 +24,19 @@ func New(credentials source.Credentials) (source.Source, error) {
 	if err != nil {
 		return nil, sqldb.BadConnectionString(credentials, err, Example)
 	}
-	return sqldb.New(settings.server(credentials.Secret), &dialect{}), nil
+	return sqldb.New(settings.server(credentials.Secret), &dialect{secret: credentials.Secret, options: settings.session, usesTLS: settings.tls != nil}), nil
 }
 
 type dialect struct {
+	secret  string
+	options sessionOptions
+	usesTLS bool
+
 	// user is the login's name in the catalog.
 	user string
 	// characterSet is the database's.
 	characterSet string
+	standing     standing
 }
 
 // timeLiterals have a DATE for any time without a zone, since a TIMESTAMP would keep a DATE column's index from use.
@@ -44,34 +50,65 @@ var valueTypes = map[string]sqldb.ValueType{
 var syntax = sqltext.NewSyntax(`[nN]?[qQ]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|!.*?!|#.*?#)'|'[^']*'|"[^"]*"`, `--[^\r\n]*`)
 
 func (d *dialect) Traits() sqldb.Traits {
+	errors := meanings
+	errors.Explain = d.explain
+	if d.usesTLS {
+		errors.Handshake = handshakeFix
+	}
 	return sqldb.Traits{
-		Quote: names.Quote, Count: "COUNT", Syntax: syntax, TimeLiterals: timeLiterals, ValueTypes: valueTypes, FromNothing: " FROM DUAL", Errors: meanings,
+		Quote: names.Quote, Count: "COUNT", Syntax: syntax, TimeLiterals: timeLiterals, ValueTypes: valueTypes, Errors: errors,
+		SessionID: "SYS_CONTEXT('USERENV', 'SID')", FromNothing: " FROM DUAL",
 		Grant: func(relation string) string { return "GRANT SELECT ON " + relation + " TO " + names.Quote(d.user) },
 	}
 }
 
-const aboutSession = "SELECT USER, VALUE FROM NLS_DATABASE_PARAMETERS WHERE PARAMETER = 'NLS_CHARACTERSET'"
+const aboutSession = "SELECT USER, VALUE, SYS_CONTEXT('USERENV', 'DATABASE_ROLE') FROM NLS_DATABASE_PARAMETERS WHERE PARAMETER = 'NLS_CHARACTERSET'"
 
 func (d *dialect) SetUp(ctx context.Context, session *sqldb.Session) error {
-	// The session would have the runner's zone. The calendar is for the dates that are selected as text.
-	for _, setting := range []string{"TIME_ZONE = '+00:00'", "NLS_CALENDAR = 'GREGORIAN'"} {
-		if err := session.Exec(ctx, "ALTER SESSION SET "+setting); err != nil {
+	if err := session.Exec(ctx, "ALTER SESSION SET TIME_ZONE = '+00:00'"); err != nil { // It would be the runner's.
+		return err
+	}
+	for _, setting := range d.options.settings {
+		if err := setting.Apply(ctx, session, meanings, d.secret); err != nil {
 			return err
 		}
 	}
-	row, err := session.QueryRow(ctx, aboutSession)
-	if err == nil {
-		d.user, d.characterSet = row[0], row[1]
+	// This is for the dates that are selected as text. A territory may have brought another calendar.
+	if err := session.Exec(ctx, "ALTER SESSION SET NLS_CALENDAR = 'GREGORIAN'"); err != nil {
+		return err
 	}
-	return err
+	row, err := session.QueryRow(ctx, aboutSession)
+	if err != nil {
+		return err
+	}
+	d.user, d.characterSet, d.standing = row[0], row[1], standing{standby: row[2] == "PHYSICAL STANDBY"}
+	return d.standing.measureLag(ctx, session)
 }
 
-func (d *dialect) Check(context.Context, *sqldb.Session) (warnings []string, err error) {
+const aboutLocale = `SELECT VALUE, SYS_CONTEXT('USERENV', 'NLS_TERRITORY'), TO_CHAR(SYSTIMESTAMP, 'TZH:TZM')
+FROM NLS_DATABASE_PARAMETERS WHERE PARAMETER = 'NLS_TERRITORY'`
+
+func (d *dialect) Check(ctx context.Context, session *sqldb.Session) (warnings []string, err error) {
 	if d.user == "SYS" {
 		warnings = append(warnings, "SYS gets no read-only transaction, so a key's check and the read may see different rows: use another login")
 	}
-	return warnings, nil
+	row, err := session.QueryRow(ctx, aboutLocale)
+	if err != nil {
+		return nil, err
+	}
+	if theirs, ours := row[0], row[1]; theirs != ours && !d.options.has(territory) {
+		warnings = append(warnings, fmt.Sprintf("the database's territory is %s and the session's is %s, which changes TRUNC(d, 'DAY'), TO_CHAR(d, 'D') "+
+			"and default formats in a view: choose one with TERRITORY in the connection string", theirs, ours))
+	}
+	if offset := row[2]; offset != "+00:00" && !d.options.has(timeZone) {
+		warnings = append(warnings, fmt.Sprintf("the server's clock is at %s and the session is in UTC, which changes CURRENT_DATE and "+
+			"local times in a view: choose a zone with TIME_ZONE in the connection string", offset))
+	}
+	return append(warnings, d.checkStandby(ctx, session)...), nil
 }
+
+// Blocks is never so. A query takes no lock that anybody waits for: DDL goes ahead, and the read fails if it has to.
+func (*dialect) Blocks(context.Context, *sqldb.Session, string) (bool, error) { return false, nil }
 
 // listRelations finds a materialized view by its table, which is what a login is granted.
 const listRelations = `SELECT o.OWNER, o.OBJECT_NAME, CASE WHEN m.MVIEW_NAME IS NULL THEN LOWER(o.OBJECT_TYPE) ELSE 'materialized view' END,
@@ -108,7 +145,7 @@ ORDER BY k.KEY_RANK, k.KEY_NAME, k.KEY_POSITION`
 func (d *dialect) Begin(ctx context.Context, session *sqldb.Session, request sqldb.Request) (reading sqldb.Reading, err error) {
 	reading.Describe = func(ctx context.Context) ([]sqldb.Column, error) { return d.describe(ctx, session, request.Relation) }
 	if reading.Columns, err = reading.Describe(ctx); err != nil {
-		return reading, err
+		return reading, d.explainRefusal(ctx, session, request.Relation, err)
 	}
 	rows, err := session.Query(ctx, uniqueKeys, request.Relation.Schema, request.Relation.Name)
 	if err != nil {
@@ -119,16 +156,21 @@ func (d *dialect) Begin(ctx context.Context, session *sqldb.Session, request sql
 		reading.Warnings = []source.Warning{{Reason: api.ReasonSourceWarned, Message: "the database's character set is US7ASCII, so any other " +
 			"byte that was stored in its text lands as ?: to keep such bytes, select them with UTL_RAW.CAST_TO_RAW in a view"}}
 	}
-	if session.InTransaction() {
-		return reading, nil
+	if !session.InTransaction() {
+		err = d.standing.observe(ctx, session, func() error { return beginReadOnly(ctx, session) })
 	}
-	// The driver refuses to begin a transaction of any but the default kind.
+	reading.Position, reading.Warnings = d.standing.position, append(reading.Warnings, d.standing.warnings...)
+	return reading, err
+}
+
+// beginReadOnly takes the snapshot. The driver refuses to begin a transaction of any but the default kind.
+func beginReadOnly(ctx context.Context, session *sqldb.Session) error {
 	if err := session.Begin(ctx, sql.TxOptions{}); err != nil {
-		return reading, err
+		return err
 	}
 	// Describing a view over a database link has opened a transaction, and this has to be one's first statement.
 	if err := session.Exec(ctx, "ROLLBACK"); err != nil {
-		return reading, err
+		return err
 	}
-	return reading, session.Exec(ctx, "SET TRANSACTION READ ONLY")
+	return session.Exec(ctx, "SET TRANSACTION READ ONLY")
 }

@@ -19,7 +19,12 @@ import (
 // script is Oracle as go-ora shows it.
 type script struct {
 	*sourcetest.Scripted
-	characterSet string
+	characterSet, role string
+	options            sessionOptions
+	// locale is the row of aboutLocale.
+	locale []driver.Value
+	// change is the SCN, which rises whenever it is asked for.
+	change int
 }
 
 func serverError(code int, message string) error {
@@ -29,9 +34,9 @@ func serverError(code int, message string) error {
 }
 
 func newScript() *script {
-	s := &script{characterSet: "AL32UTF8"}
+	s := &script{characterSet: "AL32UTF8", role: "PRIMARY", locale: []driver.Value{"AMERICA", "AMERICA", "+00:00"}, change: 1000}
 	s.Scripted = sourcetest.NewScripted(sourcetest.Script{
-		Dialect:     func() sqldb.Dialect { return &dialect{} },
+		Dialect:     func() sqldb.Dialect { return &dialect{secret: "db", options: s.options} },
 		SceneSchema: "SCENE",
 		Spell:       strings.ToUpper,
 		Integer:     typeOf("NUMBER(9)", "NUMBER|9|0", "NUMBER", ""),
@@ -64,7 +69,28 @@ func (s *script) catalog(statement string, args []driver.Value) (result sourcete
 	switch statement {
 	case "ROLLBACK":
 	case aboutSession:
-		add("READER", s.characterSet)
+		add("READER", s.characterSet, s.role)
+	case aboutLocale:
+		add(s.locale...)
+	case anyTable, "SELECT SYS_CONTEXT('USERENV', 'SID') FROM DUAL":
+		add("7")
+	case currentPosition:
+		s.change++
+		add("4711", strconv.Itoa(s.change), "20300101120000")
+	case viewDefinition, materializedDefinition:
+		relation := s.Find(args[1].(string))
+		if relation.Kind == map[string]source.Kind{viewDefinition: source.View, materializedDefinition: source.MaterializedView}[statement] {
+			add(relation.Definition)
+		}
+	case viewsUnder:
+		for _, name := range s.Find(args[1].(string)).Reads {
+			add("SCENE", s.Relations[name].Name, s.Relations[name].Definition)
+		}
+	case borrowed:
+		if args[1] == "STOCK" {
+			add("TABLE", "HR", "PAY")
+			add("PACKAGE", "HR", "RATES")
+		}
 	case listRelations:
 		for _, name := range slices.Sorted(maps.Keys(s.Relations)) {
 			if each := s.Relations[name]; !each.Hidden {

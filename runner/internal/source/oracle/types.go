@@ -59,7 +59,7 @@ var types = map[string]columnType{
 	"timestamp with time zone":       {landing.Instant, sqldb.Column{Select: instantText, Text: appendInstant}},
 	"timestamp with local time zone": {landing.Instant, sqldb.Column{Select: instantText, Text: appendInstant}},
 	"interval year to month":         {landing.Text, sqldb.Column{Select: "TO_CHAR(%[1]s)"}},
-	"interval day to second":         {landing.Text, sqldb.Column{Select: "TO_CHAR(%[1]s)"}},
+	"interval day to second":         {landing.Text, sqldb.Column{Select: "TO_CHAR(%[1]s)", Text: appendInterval}},
 }
 
 var sizes = regexp.MustCompile(`\(\d+\)`)
@@ -99,3 +99,8 @@ func column(name, typeName, precision, scale string) sqldb.Column {
 func appendTime(to, raw []byte) []byte { return append(to, bytes.TrimLeft(raw, " ")...) }
 
 func appendInstant(to, raw []byte) []byte { return sqldb.InUTC(to, bytes.TrimLeft(raw, " ")) }
+
+// appendInterval has a point before the fraction in every territory.
+func appendInterval(to, raw []byte) []byte {
+	return append(to, bytes.Replace(raw, []byte(","), []byte("."), 1)...)
+}
