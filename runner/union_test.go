@@ -73,3 +73,22 @@ func TestUnionCountsRowsOfOneOriginThatCollapse(t *testing.T) {
 	require.Equal(t, "not counted", collapsed(results["keyless"]))
 	requireFailed(t, results["clash"], api.ReasonModelFailed, `the name "id" is that of another column`)
 }
+
+func TestCollapsedRowsStayTrueIfAnUpstreamPublishesDuringARefresh(t *testing.T) {
+	t.Parallel()
+	f := postgreSQL.newFixture(t, twoRegions+"; INSERT INTO us (id) VALUES (2)")
+	f.spec("{views: [{name: eu}, {name: us}], models: [{name: m, union: {from: [eu, us], primaryKey: [id]}, materialize: true, refresh: Incremental}]}")
+	require.Equal(t, "0", collapsed(f.build(api.ActionSync)["m"]))
+	f.tamper(`CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+		CREATE TRIGGER wait AFTER INSERT ON m EXECUTE FUNCTION wait(); SELECT pg_advisory_lock(1)`)
+
+	overtaken := f.startRival(f.planFor(api.ActionFull, "m"), "", never)
+	f.source("INSERT INTO us (id) VALUES (1)")
+	f.build(api.ActionSync, "us")
+	f.tamper("SELECT pg_advisory_unlock(1)")
+	<-overtaken.ended
+	require.Equal(t, []string{"Full +2 -2", "not counted"}, []string{refresh(overtaken.results[0]), collapsed(overtaken.results[0])})
+
+	next := f.build(api.ActionSync, "m")["m"]
+	require.Equal(t, []string{"Incremental +1 -1", "1"}, []string{refresh(next), collapsed(next)})
+}
