@@ -12,7 +12,7 @@ import (
 const hostAndPort = `(?:\[[^\]]*\]|[^:/?@,]*)(?::\d*)?`
 
 // beforeOptions matches the shortest login, hosts and database that options follow. An @ after that ends no password.
-var beforeOptions = regexp.MustCompile(`^((?:.*?@)??` + hostAndPort + `(?:,` + hostAndPort + `)*(?:/[^?@]*)?)\?\w[\w +%.-]*=`)
+var beforeOptions = regexp.MustCompile(`(?s)^((?:.*?@)??` + hostAndPort + `(?:,` + hostAndPort + `)*(?:/[^?@]*)?)\?\w[\w +%.-]*=`)
 
 var anyScheme = regexp.MustCompile(`^[\w+:-]+://`)
 

@@ -1,7 +1,10 @@
 package sqltext_test
 
 import (
+	"regexp"
+	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/stretchr/testify/require"
 
@@ -120,4 +123,75 @@ func TestUnqualify(t *testing.T) {
 		require.Equal(t, want, sqltext.PostgreSQL.Unqualify(query, "DB", "WH", "T"))
 	}
 	require.Equal(t, "FROM a, a", sqltext.PostgreSQL.Unqualify("FROM a.a.a, a.a", "A", "A", "A"))
+}
+
+// escapes reads text as a server would, by other means than the guard's, and says how it leaves the parentheses around it.
+func escapes(text string, isPostgreSQL bool) string {
+	depth := 0
+	for rest := text; rest != ""; {
+		length := 1
+		switch {
+		case rest[0] == '(':
+			depth++
+		case rest[0] == ')' && depth > 0:
+			depth--
+		case rest[0] == ')' || rest[0] == ';' || strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "/*"),
+			!isPostgreSQL && (strings.HasPrefix(rest, "->>") || strings.HasPrefix(rest, "//")):
+			return rest
+		default:
+			length = tokenLength(rest, isPostgreSQL)
+		}
+		if length == 0 {
+			return "an open quote: " + rest
+		}
+		rest = rest[length:]
+	}
+	return strings.Repeat("(", depth)
+}
+
+func tokenLength(text string, isPostgreSQL bool) int {
+	isLetter := func(r rune) bool { return r == '_' || r > unicode.MaxASCII || unicode.IsLetter(r) }
+	quoted := func(start int, closing string, hasEscapes bool) int {
+		for i := start; i < len(text); i++ {
+			switch {
+			case hasEscapes && (text[i] == '\\' || strings.HasPrefix(text[i:], "''")):
+				i++
+			case strings.HasPrefix(text[i:], closing):
+				return i + len(closing)
+			}
+		}
+		return 0
+	}
+	switch {
+	case isPostgreSQL && strings.HasPrefix(strings.ToLower(text), "e'"):
+		return quoted(2, "'", true)
+	case text[0] == '\'' || text[0] == '"':
+		return quoted(1, text[:1], text[0] == '\'' && !isPostgreSQL)
+	case strings.HasPrefix(text, "$$"):
+		return quoted(2, "$$", false)
+	case isLetter(rune(text[0])):
+		return len(text) - len(strings.TrimLeftFunc(text, func(r rune) bool { return isLetter(r) || r == '$' || unicode.IsDigit(r) }))
+	}
+	return 1
+}
+
+func FuzzGuards(f *testing.F) {
+	for _, seed := range []string{`with a as (select e'\'', "b") select $$;$$ /* ) */ -- (`, "where a ->> 'b' = (1) // c", "select 1$$ ' $$ ->> drop table t --'"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "'") && regexp.MustCompile(`(?i)e'(?s:.*)'(?:\s|/\*|--)`).MatchString(text) {
+			return // A string with escapes may go on, which escapes does not know.
+		}
+		for syntax, isPostgreSQL := range map[sqltext.Syntax]bool{sqltext.PostgreSQL: true, chaining: false} {
+			for _, guard := range []func(string) (string, error){syntax.Condition, syntax.Query, syntax.Statement} {
+				if kept, err := guard(text); err == nil {
+					require.Empty(t, escapes(kept, isPostgreSQL), kept)
+				}
+			}
+			if query, err := syntax.Query(text); err == nil {
+				require.Empty(t, escapes(syntax.ValueWith("v AS (SELECT 1)", syntax.Unqualify(query, "d", "s", "t")), isPostgreSQL), query)
+			}
+		}
+	})
 }

@@ -18,7 +18,9 @@ type Syntax struct {
 // NewSyntax takes the patterns of a dialect's quoted strings and names, and of its comments to the end of a line.
 func NewSyntax(quoted, lineComment string) Syntax {
 	const letter = `\w\x{80}-\x{10ffff}` // To PostgreSQL, all that is not ASCII is one.
-	return Syntax{token: regexp.MustCompile(`(?s)(` + lineComment + `|/\*.*?\*/)|(` + quoted + `)|[();'".]|/\*|\$[` + letter + `]+\$|[` + letter + `][$` + letter + `]*`)}
+	// A number is no word, so a quote such as $$ can start right after it.
+	const word = `\d+|[` + letter + `][$` + letter + `]*`
+	return Syntax{token: regexp.MustCompile(`(?s)(` + lineComment + `|/\*.*?\*/)|(` + quoted + `)|[();'".]|/\*|\$[` + letter + `]+\$|` + word)}
 }
 
 // ChainingWith returns the syntax of a dialect in which an operator starts a further statement, as Snowflake's ->> does.
