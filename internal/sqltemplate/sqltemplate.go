@@ -9,9 +9,6 @@ import (
 	"text/template/parse"
 )
 
-// maxRendered is as much as Snowflake takes for a statement.
-const maxRendered = 1 << 20
-
 // Call is a use of ref, refs or var.
 type Call struct {
 	Function, Argument string
@@ -24,39 +21,45 @@ const printedList = "\x00a list\x00"
 
 func (list) String() string { return printedList }
 
-func parseSQL(sql string, refs func(string) []string, vars map[string]string) (*template.Template, error) {
-	parsed, err := template.New("sql").Option("missingkey=error").Funcs(template.FuncMap{
-		"ref":  func(name string) string { return refs(name)[0] },
-		"refs": func(name string) list { return refs(name) },
-		"var":  func(name string) string { return vars[name] },
-		"join": func(separator string, parts list) string { return strings.Join(parts, separator) },
-	}).Parse(sql)
-	if err != nil {
-		return nil, fmt.Errorf(`%s: write an upstream as {{ ref "name" }}`, strings.TrimPrefix(err.Error(), "template: "))
+// parseSQL returns a template that calls no other, with what a walk of it has found.
+func parseSQL(sql string, functions template.FuncMap) (*template.Template, *walker, error) {
+	parsed, err := template.New("sql").Option("missingkey=error").Funcs(functions).Parse(sql)
+	switch {
+	case err != nil:
+		return nil, nil, fmt.Errorf(`%s: write an upstream as {{ ref "name" }}`, strings.TrimPrefix(err.Error(), "template: "))
+	case len(parsed.Templates()) > 1:
+		return nil, nil, errors.New("sql defines a template: make a model of that part")
 	}
-	return parsed, nil
+	w := &walker{}
+	w.walk(parsed.Root)
+	return parsed, w, w.err
 }
 
 // Calls lists what a template asks for, without running it: the manager must not be kept busy by a user's loop.
 func Calls(sql string) ([]Call, error) {
-	parsed, err := parseSQL(sql, nil, nil)
-	switch {
-	case err != nil:
+	_, found, err := parseSQL(sql, new(meter).functions(nil, nil))
+	if err != nil {
 		return nil, err
-	case len(parsed.Templates()) > 1:
-		return nil, errors.New("sql defines a template: make a model of that part")
 	}
-	w := &walker{}
-	w.walk(parsed.Root)
-	return w.calls, w.err
+	return found.calls, nil
 }
 
 type walker struct {
 	calls []Call
-	err   error
+	loops []loop
+	// nodes and variables count those so far.
+	nodes, variables int
+	err              error
+}
+
+// loop is a range, with how many nodes its body has.
+type loop struct {
+	body  *parse.ListNode
+	nodes int
 }
 
 func (w *walker) walk(node parse.Node) {
+	w.nodes++
 	switch node := node.(type) {
 	case *parse.ListNode:
 		if node != nil {
@@ -71,12 +74,15 @@ func (w *walker) walk(node parse.Node) {
 	case *parse.WithNode:
 		w.branch(node.BranchNode)
 	case *parse.RangeNode:
+		before := w.nodes
 		w.branch(node.BranchNode)
+		w.loops = append(w.loops, loop{body: node.List, nodes: w.nodes - before})
 	case *parse.ChainNode:
 		w.walk(node.Node)
 	case *parse.TemplateNode:
 		w.err = errors.New("sql calls a template: make a model of that part")
 	case *parse.PipeNode:
+		w.variables += len(node.Decl)
 		for _, command := range node.Cmds {
 			w.command(command.Args)
 		}
@@ -104,24 +110,33 @@ func (w *walker) command(words []parse.Node) {
 	}
 }
 
-// Render runs a template whose Calls have been checked. refs gives the names, as SQL, for an argument.
+// Render runs a template, within limits. refs gives the names, as SQL, for an argument.
 func Render(sql string, refs func(string) []string, vars map[string]string) (string, error) {
-	parsed, err := parseSQL(sql, refs, vars)
+	work := &meter{}
+	parsed, found, err := parseSQL(sql, work.functions(refs, vars))
+	if err == nil {
+		err = work.watchLoops(parsed, found)
+	}
 	if err != nil {
 		return "", err
 	}
 	var text bounded
-	if err = parsed.Execute(&text, map[string]string{}); err == nil && strings.Contains(text.String(), printedList) {
-		err = errors.New(`refs gives a list: range over it, or join it, as in {{ refs "orders_*" | join " union all select * from " }}`)
+	switch err := parsed.Execute(&text, map[string]string{}); {
+	case errors.Is(err, errTooMuchWork): // Where it ran out says nothing, and may be in what watchLoops has added.
+		return "", errTooMuchWork
+	case err != nil:
+		return "", err
+	case strings.Contains(text.String(), printedList):
+		return "", errors.New(`refs gives a list: range over it, or join it, as in {{ refs "orders_*" | join " union all select * from " }}`)
 	}
-	return text.String(), err
+	return text.String(), nil
 }
 
 type bounded struct{ strings.Builder }
 
 func (b *bounded) Write(p []byte) (int, error) {
 	if b.Len()+len(p) > maxRendered {
-		return 0, errors.New("sql comes to over 1 MiB: narrow its patterns")
+		return 0, errTooLong
 	}
 	return b.Builder.Write(p)
 }
