@@ -7,79 +7,102 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
 
-	yamlv3 "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"sigs.k8s.io/yaml"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// document is one YAML or JSON document, as JSON.
+// document is one YAML or JSON document, in the types that Kubernetes reads JSON into.
 type document struct {
-	line int
-	json []byte
+	line  int
+	value any
 }
 
-// splitDocuments reads a file as editors and shells save it: UTF-8 or UTF-16, with any line ends.
-func splitDocuments(content []byte) ([]document, error) {
+// readDocuments reads a file as editors and shells save it: UTF-8 or UTF-16, with any line ends.
+func readDocuments(r io.Reader) ([]document, error) {
+	content, err := readWithinLimit(r)
+	if err != nil {
+		return nil, err
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {
 		return nil, err
 	}
+	if at := firstInvalid(text); at >= 0 { // JSON's decoder would put another character there.
+		return nil, fmt.Errorf("line %d is not valid UTF-8: save the file as UTF-8", 1+lineEnds(text[:at]))
+	}
+	if countEntries(text) > maxEntries {
+		return nil, errTooManyEntries
+	}
 	// Files that were joined by cat have a mark at the start of each.
 	text = bytes.ReplaceAll(text, []byte("\n\uFEFF"), []byte("\n"))
-	if documents, ok := splitJSON(text); ok {
-		return documents, nil
+	if documents, err := readJSON(text); !errors.Is(err, errNoJSON) {
+		return documents, err
 	}
-	return splitYAML(text)
+	return readYAML(text)
 }
 
-func splitJSON(text []byte) (documents []document, ok bool) {
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+func firstInvalid(text []byte) int {
+	for at := 0; at < len(text); {
+		r, size := utf8.DecodeRune(text[at:])
+		if r == utf8.RuneError && size == 1 {
+			return at
+		}
+		at += size
+	}
+	return -1
+}
+
+func lineEnds(text []byte) int { return bytes.Count(text, []byte("\n")) }
+
+var errNoJSON = errors.New("it is no JSON")
+
+func readJSON(text []byte) (documents []document, err error) {
+	line, counted := 1, 0
+	for decoder := json.NewDecoder(bytes.NewReader(text)); len(documents) <= maxEntries; {
 		var raw json.RawMessage
-		if err := decoder.Decode(&raw); err != nil {
-			return documents, errors.Is(err, io.EOF)
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, errNoJSON
 		}
 		start := int(decoder.InputOffset()) - len(raw)
-		documents = append(documents, document{line: 1 + bytes.Count(text[:start], []byte("\n")), json: raw})
+		line, counted = line+lineEnds(text[counted:start]), start
+		if at := firstHalfCharacter(raw); at >= 0 {
+			return nil, fmt.Errorf(`line %d has a \u escape that is only half of a character: write the file from text that was read as UTF-8`, line+lineEnds(raw[:at]))
+		}
+		var value any
+		if err := kubejson.Unmarshal(raw, &value); err != nil {
+			return nil, fmt.Errorf("line %d: %w", line, err)
+		}
+		documents = append(documents, document{line: line, value: value})
 	}
+	return nil, errTooManyEntries
 }
 
-func splitYAML(text []byte) ([]document, error) {
-	var documents []document
-	for decoder := yamlv3.NewDecoder(bytes.NewReader(text)); ; {
-		var node yamlv3.Node
-		err := decoder.Decode(&node)
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		}
-		var converted []byte
-		if err == nil {
-			converted, err = toJSON(&node)
-		}
-		if err != nil {
-			return nil, withoutValues(err)
-		}
-		documents = append(documents, document{line: node.Content[0].Line, json: converted})
-	}
-}
+var lowSurrogate = regexp.MustCompile(`^\\u[dD][c-fC-F]`)
 
-// toJSON refuses a repeated key, and otherwise reads values as kubectl does.
-func toJSON(node *yamlv3.Node) ([]byte, error) {
-	if err := node.Decode(new(any)); err != nil {
-		return nil, err
+// firstHalfCharacter finds, in valid JSON, a surrogate without its twin. Python writes one for a byte that it could not decode.
+func firstHalfCharacter(raw []byte) int {
+	const escapeBytes, firstLow = len(`\uXXXX`), 0xdc00
+	for at := 0; at < len(raw); at++ {
+		if raw[at] != '\\' {
+			continue
+		}
+		if raw[at+1] == 'u' {
+			code, _ := strconv.ParseUint(string(raw[at+2:at+escapeBytes]), 16, 16) // Valid JSON has four digits there.
+			if utf16.IsSurrogate(rune(code)) {
+				if code >= firstLow || !lowSurrogate.Match(raw[at+escapeBytes:]) {
+					return at
+				}
+				at += escapeBytes
+			}
+		}
+		at++
 	}
-	text, err := yamlv3.Marshal(node)
-	if err != nil {
-		return nil, err
-	}
-	return yaml.YAMLToJSON(text)
-}
-
-// quotedValue finds where the parsers quote the file. An unquoted password that starts with * or { ends up there.
-var quotedValue = regexp.MustCompile("(?s)anchor '.*'|`.*`|invalid map key.*|unsupported map key.*")
-
-func withoutValues(err error) error {
-	return fmt.Errorf("%s. Indent with spaces, and put quotes around a value that starts with one of * & ! { [ @ %% or holds \": \"",
-		quotedValue.ReplaceAllString(err.Error(), "value"))
+	return -1
 }

@@ -19,6 +19,7 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/internal/report"
 )
 
 // Set is what some files hold. Other kinds are skipped.
@@ -29,6 +30,8 @@ type Set struct {
 	secrets map[identity]map[string][]byte
 	seen    map[identity]occurrence
 	schemas map[string]*crdSchema
+	// problems has one line each, and one more than is reported if there are too many.
+	problems []error
 }
 
 type identity struct{ kind, namespace, name string }
@@ -41,11 +44,26 @@ type occurrence struct {
 // Load reads files, the manifests directly inside folders, and stdin for "-".
 func Load(ctx context.Context, paths []string, stdin io.Reader) (*Set, error) {
 	set := &Set{secrets: map[identity]map[string][]byte{}, seen: map[identity]occurrence{}, schemas: map[string]*crdSchema{}}
-	var problems []error
 	for _, path := range expand(paths) {
-		problems = append(problems, set.addFile(ctx, path, stdin))
+		set.addFile(ctx, path, stdin)
 	}
-	return set, errors.Join(problems...)
+	if set.hasEnoughProblems() {
+		set.problems = append(set.problems[:maxProblems], errors.New("there are more problems: mend these first"))
+	}
+	return set, errors.Join(set.problems...)
+}
+
+func (s *Set) hasEnoughProblems() bool { return len(s.problems) > maxProblems }
+
+// report records an error, or each of several that were joined.
+func (s *Set) report(place string, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, each := range joined.Unwrap() {
+			s.report(place, each)
+		}
+	} else if err != nil {
+		s.problems = append(s.problems, errors.New(report.Clip(place, maxProblemBytes)+": "+report.Clip(err.Error(), maxProblemBytes)))
+	}
 }
 
 // Secret returns the data of a Secret. One that names no namespace serves any, as with kubectl -n.
@@ -72,35 +90,29 @@ func expand(paths []string) []string {
 	return files
 }
 
-func (s *Set) addFile(ctx context.Context, path string, stdin io.Reader) (err error) {
-	var content []byte
+func (s *Set) addFile(ctx context.Context, path string, stdin io.Reader) {
+	content := stdin
 	if path == "-" {
 		path = "stdin"
-		content, err = io.ReadAll(stdin)
 	} else {
-		content, err = os.ReadFile(path)
-	}
-	if err != nil {
-		return fmt.Errorf("%w: check the path after -f", err)
-	}
-	documents, err := splitDocuments(content)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	var problems []error
-	for _, document := range documents {
-		var value any
-		if err := json.Unmarshal(document.json, &value); err != nil {
-			return fmt.Errorf("%s:%d: %w", path, document.line, err)
+		file, err := os.Open(path)
+		if err != nil {
+			s.problems = append(s.problems, fmt.Errorf("%w: check the path after -f", err))
+			return
 		}
-		problems = append(problems, s.add(ctx, fmt.Sprintf("%s:%d", path, document.line), value))
+		defer func() { _ = file.Close() }() // It was only read.
+		content = file
 	}
-	return errors.Join(problems...)
+	documents, err := readDocuments(content)
+	s.report(path, err)
+	for _, document := range documents {
+		s.add(ctx, fmt.Sprintf("%s:%d", path, document.line), document.value)
+	}
 }
 
-func (s *Set) add(ctx context.Context, place string, value any) error {
-	if value == nil {
-		return nil
+func (s *Set) add(ctx context.Context, place string, value any) {
+	if value == nil || s.hasEnoughProblems() {
+		return
 	}
 	items, isList := value.([]any)
 	fields, _ := value.(map[string]any)
@@ -109,21 +121,18 @@ func (s *Set) add(ctx context.Context, place string, value any) error {
 		items, _ = fields["items"].([]any)
 		isList = true
 	}
-	if isList {
-		var problems []error
+	switch {
+	case isList:
 		for _, item := range items {
-			problems = append(problems, s.add(ctx, place, item))
+			s.add(ctx, place, item)
 		}
-		return errors.Join(problems...)
+	case object.GetKind() == "" || object.GetAPIVersion() == "":
+		s.report(place, errors.New("this is no Kubernetes manifest: start it with apiVersion and kind"))
+	default:
+		if err := s.addObject(ctx, place, object); err != nil {
+			s.report(fmt.Sprintf("%s: %s %q", place, object.GetKind(), object.GetName()), err)
+		}
 	}
-	if object.GetKind() == "" || object.GetAPIVersion() == "" {
-		return fmt.Errorf("%s: this is no Kubernetes manifest: start it with apiVersion and kind", place)
-	}
-	if err := s.addObject(ctx, place, object); err != nil {
-		prefix := fmt.Sprintf("%s: %s %q: ", place, object.GetKind(), object.GetName())
-		return errors.New(prefix + strings.ReplaceAll(err.Error(), "\n", "\n"+prefix))
-	}
-	return nil
 }
 
 func (s *Set) addObject(ctx context.Context, place string, object *unstructured.Unstructured) error {

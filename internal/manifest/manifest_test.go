@@ -124,6 +124,7 @@ func TestBadManifestsNameTheCause(t *testing.T) {
 		{"  url:", "  password: 1234\n  url:", "stringData.password is not read as text"},
 		{"  url:", "  password: *hush\n  url:", "put quotes around"},
 		{"  url:", "  password: {{hush}}\n  url:", "put quotes around"},
+		{"\n  url: postgres://reader:hush@db/shop", " {url: host=db user=u,password=hush}", "a value with a comma needs quotes"},
 		{"---\n", "---\n" + strings.Replace(secret, "shop", "other", 1) + "---\n", "defined differently at stdin:1"},
 	} {
 		_, err := load(t, strings.Replace(clean, tc.old, tc.new, 1))

@@ -21,6 +21,7 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/yaml"
 
 	"github.com/viewsync/viewsync/config/crd"
@@ -30,7 +31,7 @@ import (
 // crdSchema checks and defaults objects with the API server's own code.
 type crdSchema struct {
 	structural *schema.Structural
-	values     validation.SchemaValidator
+	values     *spec.Schema
 	rules      *cel.Validator
 }
 
@@ -53,7 +54,7 @@ func loadSchema(plural string) (*crdSchema, error) {
 	if err != nil {
 		return nil, err
 	}
-	values, _, err := validation.NewSchemaValidator(&props)
+	_, values, err := validation.NewSchemaValidator(&props)
 	return &crdSchema{structural: structural, values: values, rules: cel.NewValidator(structural, true, celconfig.PerCallLimit)}, err
 }
 
@@ -66,7 +67,7 @@ func (s *crdSchema) admit(ctx context.Context, object map[string]any) error {
 	}
 	unknown = append(unknown, pruning.PruneWithOptions(object, s.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	var problems []error
-	for _, path := range unknown {
+	for _, path := range unknown[:min(len(unknown), maxProblems+1)] {
 		problems = append(problems, s.unknownField(path))
 	}
 	if problems != nil {
@@ -75,7 +76,7 @@ func (s *crdSchema) admit(ctx context.Context, object map[string]any) error {
 
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.structural)
 	defaulting.Default(object, s.structural)
-	invalid := validation.ValidateCustomResource(nil, object, s.values)
+	invalid := validation.ValidateCustomResource(nil, object, newValueValidator(s.values))
 	invalid = append(invalid, listtype.ValidateListSetsAndMaps(nil, s.structural, object)...)
 	if meta == nil {
 		invalid = append(invalid, field.Required(field.NewPath("metadata", "name"), ""))
@@ -85,7 +86,7 @@ func (s *crdSchema) admit(ctx context.Context, object map[string]any) error {
 	if len(invalid) == 0 { // The rules assume well-typed values.
 		invalid, _ = s.rules.Validate(ctx, nil, s.structural, object, nil, celconfig.RuntimeCELCostBudget)
 	}
-	for _, problem := range invalid {
+	for _, problem := range invalid[:min(len(invalid), maxProblems+1)] {
 		problems = append(problems, plainly(problem))
 	}
 	return errors.Join(problems...)

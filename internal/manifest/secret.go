@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // secretData merges a Secret's data and stringData. Its errors never show a value.
@@ -15,6 +17,9 @@ func secretData(object map[string]any) (map[string][]byte, error) {
 			return nil, fmt.Errorf("%s is no map: write it as key: value lines", section)
 		}
 		for key, value := range values {
+			if value == nil && validation.IsConfigMapKey(key) != nil { // It is the rest of a connection string.
+				return nil, fmt.Errorf("%s has a key without a value: within { }, a value with a comma needs quotes", section)
+			}
 			text, ok := value.(string)
 			if !ok && value != nil {
 				return nil, fmt.Errorf("%s.%s is not read as text: put quotes around its value", section, key)

@@ -3,6 +3,7 @@ package names
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -11,8 +12,13 @@ import (
 // from the typed name, and else nothing.
 func DidYouMean(typed string, candidates []string) string {
 	best, limit := "", max(1, min(3, (len(typed)+1)/3))
+	typed = Fold(typed)
 	for _, name := range candidates {
-		if distance := levenshtein.ComputeDistance(Fold(typed), Fold(name)); distance <= limit {
+		folded := Fold(name)
+		if len(typed) > len(folded)+limit*utf8.UTFMax { // It is too far off, and may be too long to compare.
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(typed, folded); distance <= limit {
 			best, limit = name, distance-1
 		}
 	}
