@@ -42,10 +42,14 @@ type backend struct {
 	throwawayFolder string
 }
 
-// Open creates the file if it is missing, and waits up to 30 s for its lock.
+// Open creates the file if it is missing or was never finished, and waits up to 30 s for its lock.
 func Open(ctx context.Context, path, workSchema string, resources Resources) (*warehouse.Warehouse, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return nil, fault.New(api.ReasonDestinationFailed, "cannot make the folder for %s (%w): check destination.duckdb.path", path, err)
+	}
+	if err := finishFile(ctx, path, resources); err != nil {
+		return nil, fault.New(api.ReasonDestinationFailed, "cannot finish %s, which an earlier run began to make (%w): "+
+			"check that the disk has room, and that the file and its folder can be written", path, err)
 	}
 	b := &backend{workSchema: workSchema, Resources: resources}
 	return b.open(ctx, path, "", b.confine, b.prepareToLoad)
@@ -53,17 +57,17 @@ func Open(ctx context.Context, path, workSchema string, resources Resources) (*w
 
 // OpenToQuery opens a file read-only. Its queries are the user's own, and so may read other files.
 func OpenToQuery(ctx context.Context, path string) (*warehouse.Warehouse, error) {
-	if !exists(path) {
-		return nil, fmt.Errorf("there is no file %s: run the Pipeline first, from this working directory", path)
+	if !exists(path) || isUnfinished(path) {
+		return nil, fmt.Errorf("there is no file %s with any table: run the Pipeline first, from this working directory", path)
 	}
 	return new(backend).open(ctx, path, ", READ_ONLY")
 }
 
-// OpenToCheck opens a file and adds nothing to it. For one that is missing, it opens
+// OpenToCheck opens a file and adds nothing to it. For one that is missing or unfinished, it opens
 // a throwaway in the nearest folder that exists, which shows that it could be made.
 func OpenToCheck(ctx context.Context, path, workSchema string) (*warehouse.Warehouse, error) {
 	b := &backend{workSchema: workSchema}
-	if exists(path) {
+	if exists(path) && !isUnfinished(path) {
 		return b.open(ctx, path, "", b.confine)
 	}
 	parent := filepath.Dir(path)
