@@ -81,11 +81,12 @@ type opening struct {
 	budget  memory.Budget
 }
 
-// purpose says what a warehouse is opened for. Only for a load may opening it make anything.
+// purpose says what a warehouse is opened for. Only for a load, or a range of one, may opening it make anything.
 type purpose int
 
 const (
 	toLoad purpose = iota
+	toLoadRange
 	toCheck
 	toQuery
 )

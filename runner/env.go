@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"runtime/debug"
+	"slices"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/destination"
@@ -16,22 +17,24 @@ import (
 // closeAll undoes all of that.
 func openEnv(ctx context.Context, plan api.Plan, secrets Secrets, purpose purpose) (env *task.Env, closeAll func() error) {
 	env = &task.Env{
-		Plan:    plan,
+		Plan: plan, Scrubber: scrubberOf(plan, secrets),
 		Connect: func() (source.Source, error) { return openSource(plan.Source, secrets.Source) },
 		CheckUpstream: func(model api.TaskPlan, upstream api.Upstream) error {
 			return checkUpstream(plan, secrets, model, upstream)
 		},
 	}
-	opened, err := env.Connect()
-	env.Source, env.SourceErr = opened, err
-	hasSource := err == nil
-
 	if limit, err := memory.FindLimit(); err != nil {
 		env.WarehouseErr = fault.New(api.ReasonInvalidSpec, "%w", err)
 	} else {
 		env.Budget = memory.Budget{Limit: limit, HasDuckDB: backendOf(plan).inProcess}
-		env.Warehouse, env.WarehouseErr = backendOf(plan).open(ctx, opening{plan: plan, secrets: secrets, purpose: purpose, budget: env.Budget})
+		env.Warehouse, env.WarehouseErr = connectWarehouse(ctx, opening{plan: plan, secrets: secrets, purpose: purpose, budget: env.Budget})
 	}
+	if purpose == toCheck || purpose == toLoad && env.WarehouseErr == nil && readsSource(plan) {
+		env.Source, env.SourceErr = connectSource(ctx, plan.Source, secrets.Source)
+	} else {
+		env.Source, env.SourceErr = env.Connect()
+	}
+	hasSource := env.SourceErr == nil
 	limitBefore := debug.SetMemoryLimit(-1)
 	debug.SetMemoryLimit(min(limitBefore, env.Budget.Go()))
 
@@ -45,6 +48,10 @@ func openEnv(ctx context.Context, plan api.Plan, secrets Secrets, purpose purpos
 		}
 		return env.Warehouse.Close()
 	}
+}
+
+func readsSource(plan api.Plan) bool {
+	return plan.Action.Loads() && slices.ContainsFunc(plan.Tasks, func(task api.TaskPlan) bool { return task.Model == nil && task.Reference == nil })
 }
 
 // checkUpstream compares a model's Secret with that of its upstream's Pipeline. The manager cannot, since it reads no Secret.

@@ -46,7 +46,16 @@ type Listing struct {
 
 // List returns the relations that some patterns pick, with their keys and whether the login can read them. It reads no row.
 func List(ctx context.Context, spec api.Source, secret map[string][]byte, patterns []api.Discover) (Listing, error) {
-	first, err := openSource(spec, secret)
+	scrubber := scrubberOf(api.Plan{Source: spec, Discover: patterns}, Secrets{Source: secret})
+	listing, err := listRelations(ctx, spec, secret, patterns)
+	for i, relation := range listing.Relations {
+		listing.Relations[i].Message = scrubber.Text(relation.Message)
+	}
+	return listing, scrubber.Error(err)
+}
+
+func listRelations(ctx context.Context, spec api.Source, secret map[string][]byte, patterns []api.Discover) (Listing, error) {
+	first, err := connectSource(ctx, spec, secret)
 	if err != nil {
 		return Listing{}, err
 	}

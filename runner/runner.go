@@ -12,6 +12,7 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/diff"
 	"github.com/viewsync/viewsync/runner/internal/notify"
+	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/task"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
@@ -48,10 +49,11 @@ func Run(ctx context.Context, plan api.Plan, secrets Secrets, observer Observer)
 	env.Observe = observer.Progress
 	notifier := notify.New(plan, secrets.Notify)
 	task.Run(ctx, env, func(result api.TaskResult) {
+		result = env.Scrubber.Result(result)
 		result.Events = append(result.Events, notifier.Send(ctx, result)...)
 		observer.Result(result)
 	})
-	return closeAll()
+	return env.Scrubber.Error(closeAll())
 }
 
 // Range is one of those in an api.Delegation.
@@ -68,12 +70,16 @@ func RunRange(ctx context.Context, plan api.Plan, secrets Secrets, which Range, 
 	if i < 0 || !destination.Of(plan.Destination).RangesInPods {
 		return fmt.Errorf("the plan has no task %q whose ranges are read in pods", which.Task)
 	}
-	env, closeAll := openEnv(ctx, plan, secrets, toLoad)
-	defer func() { err = errors.Join(err, closeAll()) }()
+	env, closeAll := openEnv(ctx, plan, secrets, toLoadRange)
+	defer func() { err = env.Scrubber.Error(errors.Join(err, closeAll())) }()
 	if env.WarehouseErr != nil {
 		return env.WarehouseErr
 	}
 	env.Observe = observer.Progress
+	env.Connect = func() (source.Source, error) { // It is this pod's first connection.
+		connected, err := connectSource(ctx, plan.Source, secrets.Source)
+		return connected, env.Scrubber.Error(err)
+	}
 	return diff.RunRange(ctx, env.Tools(plan.Tasks[i]), which.Ticket, which.Index)
 }
 
@@ -86,9 +92,9 @@ type (
 
 // Query runs one SELECT on a plan's destination.
 func Query(ctx context.Context, plan api.Plan, secrets Secrets, query string, sink QuerySink) error {
-	opened, err := backendOf(plan).open(ctx, opening{plan: plan, secrets: secrets, purpose: toQuery})
-	if err != nil {
-		return err
+	opened, err := connectWarehouse(ctx, opening{plan: plan, secrets: secrets, purpose: toQuery})
+	if err == nil {
+		err = errors.Join(opened.Select(ctx, names.Bare(string(plan.Destination.Schema)), query, sink), opened.Close())
 	}
-	return errors.Join(opened.Select(ctx, names.Bare(string(plan.Destination.Schema)), query, sink), opened.Close())
+	return scrubberOf(plan, secrets).Error(err)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/event"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/memory"
+	"github.com/viewsync/viewsync/runner/internal/scrub"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
@@ -28,6 +29,8 @@ type Env struct {
 	Budget memory.Budget
 	// Observe hears of each task's progress.
 	Observe func(api.Progress)
+	// Scrubber is for all text that is reported or stored.
+	Scrubber scrub.Scrubber
 
 	Source    source.Source
 	SourceErr error

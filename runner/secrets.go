@@ -1,0 +1,17 @@
+package runner
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/scrub"
+)
+
+// scrubberOf returns what every exported function passes its results and errors through.
+func scrubberOf(plan api.Plan, secrets Secrets) scrub.Scrubber {
+	public, _ := json.Marshal(plan) //nolint:errchkjson // Without it, more is blanked.
+	all := append(slices.Collect(maps.Values(secrets.Upstreams)), secrets.Source, secrets.Destination, secrets.Notify)
+	return scrub.New(string(public), all...)
+}
