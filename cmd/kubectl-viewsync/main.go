@@ -44,7 +44,8 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:       true,
 		DisableSuggestions: true, // They span lines, and an error is printed as one.
 	}
-	root.SetOut(os.Stdout)
+	root.SetOut(cli.Guard(os.Stdout))
+	root.SetErr(cli.Guard(os.Stderr))
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, command.CommandPath())
 	})

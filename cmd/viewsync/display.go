@@ -26,7 +26,7 @@ func newDisplay(stdout, stderr io.Writer, asJSON bool) *display {
 }
 
 func (d *display) Progress(progress api.Progress) {
-	if d.bar == nil && isTerminal(d.stderr) {
+	if d.bar == nil && cli.IsTerminal(d.stderr) {
 		d.bar = newProgressBar(d.stderr, progress.Task)
 	}
 	if d.bar != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/viewsync/viewsync/internal/cli"
 	"github.com/viewsync/viewsync/internal/version"
 )
 
@@ -24,10 +25,12 @@ const (
 // failure is an error that came after the input was accepted.
 type failure struct{ error }
 
+func (f failure) Unwrap() []error { return []error{f.error} }
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once, which is safe too.
-	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, cli.Guard(os.Stdout), os.Stderr))
 }
 
 func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -38,7 +41,12 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newInitCommand(), newListCommand(), newCheckCommand(), newRunCommand(), newEvaluateCommand(), newGraphCommand(), newQueryCommand(), newJobCommand())
+	for _, command := range []*cobra.Command{
+		newInitCommand(), newListCommand(), newCheckCommand(), newRunCommand(), newEvaluateCommand(), newGraphCommand(), newQueryCommand(),
+	} {
+		root.AddCommand(withConnectRetry(command, retryOnTerminal))
+	}
+	root.AddCommand(withConnectRetry(newJobCommand(), retryInPod))
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, command.CommandPath())
 	})
@@ -47,11 +55,15 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
-	err := root.ExecuteContext(ctx)
+	ran, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	root.PrintErrln("viewsync:", err)
+	message := cli.PrintableError(err)
+	if ran == root { // No data was read, and the suggestion of a command spans lines.
+		message = err.Error()
+	}
+	_, _ = fmt.Fprintln(cli.Guard(stderr), "viewsync:", message) // There is nowhere else to say so.
 	if errors.As(err, new(failure)) {
 		return exitFailed
 	}

@@ -3,20 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"sync/atomic"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/term"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 )
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
 
 // progressBar shows one task. A view has no row count, so the bar runs towards the target's last size.
 type progressBar struct {

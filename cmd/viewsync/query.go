@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,7 +29,7 @@ func newQueryCommand() *cobra.Command {
 			if len(args) != 1 {
 				return errors.New(`give one query, in quotes: viewsync query -f FILE "select ..."`)
 			}
-			format, err := cli.OneOf("output", output, "table", "json", "csv")
+			format, err := cli.OneOf("output", output, "table", "json", "csv", "spreadsheet")
 			if err != nil {
 				return err
 			}
@@ -55,7 +54,7 @@ func newQueryCommand() *cobra.Command {
 	}
 	in.addFlags(command)
 	command.Flags().StringVar(&pipeline, "pipeline", "", "which Pipeline, if the files hold several with different destinations")
-	command.Flags().StringVarP(&output, "output", "o", "table", "table, csv, or json for one line per row")
+	command.Flags().StringVarP(&output, "output", "o", "table", "table, csv, spreadsheet for CSV in which no text is a formula, or json for one line per row")
 	return command
 }
 
@@ -75,8 +74,8 @@ func newSink(format string, out io.Writer) sink {
 	switch format {
 	case "json":
 		return &jsonSink{out: bufio.NewWriter(out)}
-	case "csv":
-		return csvSink{csv.NewWriter(out)}
+	case "csv", "spreadsheet":
+		return newCSVSink(out, format == "spreadsheet")
 	}
 	return &tableSink{out: out}
 }
@@ -115,17 +114,6 @@ func (s *tableSink) Row(cells []*string) error {
 func (s *tableSink) flush() error {
 	_, err := s.out.Write(cli.Table(s.rows))
 	return err
-}
-
-type csvSink struct{ out *csv.Writer }
-
-func (s csvSink) Columns(columns []runner.QueryColumn) error { return s.out.Write(header(columns)) }
-
-func (s csvSink) Row(cells []*string) error { return s.out.Write(texts(cells, "")) }
-
-func (s csvSink) flush() error {
-	s.out.Flush()
-	return s.out.Error()
 }
 
 // jsonSink writes numbers with the warehouse's own digits, and keeps the columns' order.
