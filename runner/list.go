@@ -9,8 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/internal/plan"
-	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 )
@@ -42,6 +40,8 @@ type Listing struct {
 	// Database is empty if the relations' schemas are databases.
 	Database  string
 	Relations []Relation
+	// OnlyInternal are the patterns that fit only relations which are left out, such as the server's own.
+	OnlyInternal []api.NamePattern
 }
 
 // List returns the relations that some patterns pick, with their keys and whether the login can read them. It reads no row.
@@ -60,12 +60,13 @@ func listRelations(ctx context.Context, spec api.Source, secret map[string][]byt
 		return Listing{}, err
 	}
 	defer first.Close()
-	picked, _, err := pick(ctx, first, patterns)
+	found, err := match(ctx, first, patterns)
 	if err != nil {
 		return Listing{}, err
 	}
 
-	listing, next := Listing{Relations: make([]Relation, len(picked))}, make(chan int, len(picked))
+	picked := found.picked
+	listing, next := Listing{Relations: make([]Relation, len(picked)), OnlyInternal: found.onlyInternal}, make(chan int, len(picked))
 	_, listing.Database = first.Location()
 	for i := range picked {
 		next <- i
@@ -96,25 +97,6 @@ func listRelations(ctx context.Context, spec api.Source, secret map[string][]byt
 
 func listedAs(listed source.Listed) api.ListedRelation {
 	return api.ListedRelation{Name: listed.String(), Unqualified: listed.Unqualified}
-}
-
-// pick also counts all that there was to pick from.
-func pick(ctx context.Context, from source.Source, patterns []api.Discover) (picked []source.Listed, visible int, err error) {
-	selector, err := plan.NewSelector(patterns)
-	if err != nil {
-		return nil, 0, fault.New(api.ReasonInvalidSpec, "%w", err)
-	}
-	catalog, err := from.List(ctx)
-	for _, listed := range catalog {
-		if listed.Internal {
-			continue
-		}
-		visible++
-		if selector.Picks(listedAs(listed)) {
-			picked = append(picked, listed)
-		}
-	}
-	return picked, visible, err
 }
 
 func inspect(ctx context.Context, from source.Source, listed source.Listed) Relation {

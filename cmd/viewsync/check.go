@@ -41,6 +41,12 @@ func newCheckCommand() *cobra.Command {
 			for _, each := range local.stages {
 				found, checkErr := runner.Check(command.Context(), each.runnable(request), each.secrets)
 				findings, err = append(findings, found...), errors.Join(err, checkErr)
+				for _, finding := range found {
+					each.noteMatches(finding.Subject, finding.MatchedDefaults)
+				}
+			}
+			for pipeline, warning := range local.unmatchedDefaults() {
+				findings = append(findings, runner.Finding{Subject: pipeline, Verdict: runner.Warned, Message: warning.Message})
 			}
 			if _, writeErr := command.OutOrStdout().Write(formatFindings(findings, format == "json")); writeErr != nil {
 				err = errors.Join(err, writeErr)

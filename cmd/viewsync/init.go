@@ -107,6 +107,7 @@ func initialize(command *cobra.Command, flags initFlags, connection string) erro
 	if err != nil {
 		return failure{fmt.Errorf("nothing was written: %w", err)}
 	}
+	noteOnlyInternal(command, listing)
 	own := inOwnDatabase(listing)
 	if len(flags.matches) == 0 {
 		listing = own

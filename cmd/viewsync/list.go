@@ -14,6 +14,7 @@ import (
 	"github.com/viewsync/viewsync/internal/cli"
 	"github.com/viewsync/viewsync/internal/manifest"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/internal/plan"
 	"github.com/viewsync/viewsync/runner"
 )
 
@@ -45,6 +46,7 @@ func newListCommand() *cobra.Command {
 			}
 			listing, err := runner.List(command.Context(), spec, secret, patterns)
 			if err == nil {
+				noteOnlyInternal(command, listing)
 				_, err = command.OutOrStdout().Write(formatRelations(listing.Relations, format == "json"))
 			}
 			if err != nil {
@@ -58,6 +60,12 @@ func newListCommand() *cobra.Command {
 	command.Flags().StringVar(&name, "pipeline", "", "which Pipeline, if the files hold several with different sources")
 	command.Flags().StringVarP(&output, "output", "o", "table", "table, or json for one line per relation")
 	return command
+}
+
+func noteOnlyInternal(command *cobra.Command, listing runner.Listing) {
+	for _, match := range listing.OnlyInternal {
+		command.PrintErrf("%q matches nothing, since %s\n", match, plan.LeftOut)
+	}
 }
 
 func addMatchFlag(command *cobra.Command, matches *[]string) {

@@ -164,8 +164,8 @@ func (l *localPlans) discover(ctx context.Context, set *manifest.Set, pipeline *
 		l.undiscovered = append(l.undiscovered, result)
 		return nil
 	}
-	for _, match := range plan.Unmatched(pipeline.Spec.Discover, result.Relations) {
-		l.notes = append(l.notes, fmt.Sprintf("Pipeline %q: discover: %q matches nothing", pipeline.Name, match))
+	for _, note := range plan.IdlePatterns(pipeline.Spec.Discover, result.Relations, result.OnlyInternal) {
+		l.notes = append(l.notes, fmt.Sprintf("Pipeline %q: %s", pipeline.Name, note))
 	}
 	pipeline.Status.Discovery.Relations = result.Relations
 	tasks, conflicts := plan.Discovered(pipeline, named, nil)

@@ -73,6 +73,9 @@ func run(command *cobra.Command, flags runFlags, request api.SyncRunSpec, moreFi
 	}
 	err = runStages(command.Context(), local.stages, request, display)
 	failed, displayErr := display.finish()
+	for pipeline, warning := range local.unmatchedDefaults() {
+		command.PrintErrf("Pipeline %q: %s %s: %s\n", pipeline, warning.Type, warning.Reason, cli.Printable(warning.Message))
+	}
 	err = errors.Join(err, displayErr)
 	if failed > 0 {
 		err = errors.Join(err, fmt.Errorf("%d of %d tasks did not succeed", failed, len(display.results)))

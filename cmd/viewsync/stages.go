@@ -39,6 +39,9 @@ func runStages(ctx context.Context, stages []stage, request api.SyncRunSpec, dis
 		if runnable := each.runnable(request); len(runnable.Tasks) > 0 {
 			err = errors.Join(err, runner.Run(ctx, runnable, each.secrets, display))
 		}
+		for _, result := range display.results[first:] {
+			each.noteMatches(result.Task, result.MatchedDefaults)
+		}
 		for _, task := range each.tasks {
 			if task.Problem != nil {
 				display.Result(heldBack(task))

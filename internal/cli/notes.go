@@ -22,6 +22,10 @@ func Notes(result api.TaskResult) (notes []string) {
 	if found := result.Evaluation; found != nil {
 		notes = append(notes, fmt.Sprintf("Auto would choose %s: %s", found.Auto, found.Why))
 	}
+	if rows := result.CollapsedRows; rows != nil && *rows > 0 {
+		notes = append(notes, fmt.Sprintf("its primaryKey collapses rows across upstreams, and leaves out %d: "+
+			"if those are different things, put originColumn into the key", *rows))
+	}
 	if len(result.Ranges) > 0 {
 		sizes := make([]string, len(result.Ranges))
 		for i, each := range result.Ranges {
