@@ -15,3 +15,10 @@ func scrubberOf(plan api.Plan, secrets Secrets) scrub.Scrubber {
 	all := append(slices.Collect(maps.Values(secrets.Upstreams)), secrets.Source, secrets.Destination, secrets.Notify)
 	return scrub.New(string(public), all...)
 }
+
+func scrubFindings(scrubber scrub.Scrubber, findings []Finding) []Finding {
+	for i, finding := range findings {
+		findings[i].Message, findings[i].Grants = scrubber.Text(finding.Message), scrubber.Texts(finding.Grants)
+	}
+	return findings
+}
