@@ -67,7 +67,7 @@ func Check(ctx context.Context, plan api.Plan, secrets Secrets) ([]Finding, erro
 			c.checkSync(ctx, spec)
 		}
 	}
-	return c.findings, errors.Join(ctx.Err(), closeAll())
+	return scrubFindings(env.Scrubber, c.findings), env.Scrubber.Error(errors.Join(ctx.Err(), closeAll()))
 }
 
 type checker struct {

@@ -31,11 +31,11 @@ func Discover(ctx context.Context, plan api.Plan, secrets Secrets) api.TaskResul
 	default:
 		result.Reason, result.Message = fault.Reason(err), err.Error()
 	}
-	return result
+	return scrubberOf(plan, secrets).Result(result)
 }
 
 func discover(ctx context.Context, run api.Plan, secrets Secrets) (found matches, err error) {
-	from, err := openSource(run.Source, secrets.Source)
+	from, err := connectSource(ctx, run.Source, secrets.Source)
 	if err != nil {
 		return found, err
 	}
