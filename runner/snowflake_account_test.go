@@ -26,7 +26,7 @@ func TestSnowflakeSyncsGoOnUnderAPolicyOrATagAndRebuildsDoNot(t *testing.T) {
 	t.Parallel()
 	f := snowflake.newFixture(t, smallView)
 	f.entry("history: {}, " + freelyChanging)
-	f.sync(firstSync)
+	f.sync("Full +3 ~0 -0 key=id HistoryStarted KeyDiscovered Promoted")
 	f.snowflake.Decorate(sfTable, snowflaketest.RowAccess)
 	f.snowflake.Decorate(sfHistory, snowflaketest.ColumnTag)
 	f.source("UPDATE t SET size = 0 WHERE id = 1")
