@@ -296,6 +296,10 @@ func TestServerEncodings(t *testing.T) {
 
 	unchecked := duckDB.fixtureOn(t, postgres.NewDatabase(t, "TEMPLATE template0 ENCODING SQL_ASCII"), `CREATE VIEW v AS SELECT 1 AS id, E'caf\xe9' AS place`)
 	unchecked.fails(api.ReasonValueRejected, `column "place"`, "UTF-8")
+	unchecked.secret["url"] = append(unchecked.secret["url"], "&client_encoding=LATIN1"...)
+	unchecked.entry(`where: "place = 'café'"`)
+	unchecked.sync("Full +1 ~0 -0 key=id KeyDiscovered Promoted")
+	require.Equal(t, []string{"1|café"}, unchecked.landed())
 }
 
 // A view's own arithmetic has to come out as its users see it.

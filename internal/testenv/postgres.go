@@ -39,34 +39,44 @@ func StartPostgres(ctx context.Context, sandbox *Sandbox) (*Postgres, error) {
 		return nil, err
 	}
 	server := &Postgres{Bin: filepath.Dir(program), Password: rand.Text(), spareDatabases: make(chan string, 64)}
-	if server.Port, err = FreePort(ctx); err != nil {
-		return nil, err
+	return server, server.start(ctx, sandbox, "initdb", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C")
+}
+
+// StartStandby starts a copy of the server that streams its changes, and ends with the sandbox.
+func (p *Postgres) StartStandby(ctx context.Context, sandbox *Sandbox) (*Postgres, error) {
+	standby := &Postgres{Bin: p.Bin, Password: p.Password}
+	return standby, standby.start(ctx, sandbox, "pg_basebackup", "--dbname="+p.URL("postgres"), "--write-recovery-conf", "--checkpoint=fast")
+}
+
+// start has a program make the server's data, and serves that.
+func (p *Postgres) start(ctx context.Context, sandbox *Sandbox, maker string, options ...string) (err error) {
+	if p.Port, err = FreePort(ctx); err != nil {
+		return err
 	}
-	files, err := server.makeCertificates()
+	files, err := p.makeCertificates()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	files["password"] = []byte(server.Password)
-	home := filepath.Join(sandbox.Dir, "postgres")
-	identity, owner := unprivileged(ctx, program)
+	files["password"] = []byte(p.Password)
+	name := fmt.Sprint("postgres-", p.Port)
+	home := filepath.Join(sandbox.Dir, name)
+	identity, owner := unprivileged(ctx, filepath.Join(p.Bin, "postgres"))
 	if err := writeOwned(home, owner, files); err != nil {
-		return nil, err
+		return err
 	}
 	command := func(name string, args ...string) *exec.Cmd {
-		command := exec.CommandContext(context.WithoutCancel(ctx), filepath.Join(server.Bin, name),
+		command := exec.CommandContext(context.WithoutCancel(ctx), filepath.Join(p.Bin, name),
 			append([]string{"-D", filepath.Join(home, "data")}, args...)...)
 		command.Dir, command.SysProcAttr = home, identity()
 		return command
 	}
 
-	output, err := command("initdb", "--username=postgres", "--pwfile=password", "--auth=scram-sha-256",
-		"--encoding=UTF8", "--locale=C", "--no-sync").CombinedOutput()
-	if err != nil {
-		return nil, fmt.Errorf("initdb: %w: %s", err, output)
+	if output, err := command(maker, append(options, "--no-sync")...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", maker, err, output)
 	}
-	postgres := command("postgres", "-p", strconv.Itoa(server.Port), "-h", "127.0.0.1", "-k", "", "-F",
+	postgres := command("postgres", "-p", strconv.Itoa(p.Port), "-h", "127.0.0.1", "-k", "", "-F",
 		"--ssl=on", "--ssl_cert_file=../tls.crt", "--ssl_key_file=../tls.key", "--ssl_ca_file=../client.crt", "--timezone=UTC")
-	return server, sandbox.serve(ctx, "postgres", postgres, func(ctx context.Context) error { return server.Exec(ctx, "postgres", "SELECT") })
+	return sandbox.serve(ctx, name, postgres, func(ctx context.Context) error { return p.Exec(ctx, "postgres", "SELECT") })
 }
 
 // unprivileged says how to run a program as someone other than root, and who then has to own its files.

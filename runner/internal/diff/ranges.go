@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/partition"
-	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source"
 )
@@ -59,6 +56,10 @@ func join(ctx context.Context, tools Tools, shared sharedSnapshot, columns schem
 		return err
 	}
 	defer other.Close()
+	return joinOn(ctx, other, tools, shared, columns, work)
+}
+
+func joinOn(ctx context.Context, other source.Source, tools Tools, shared sharedSnapshot, columns schema.Columns, work func(source.Snapshot) error) error {
 	if host, database := other.Location(); host != shared.Origin.Host || database != shared.Origin.Database {
 		return fault.New(api.ReasonSecretInvalid, "Secret %q has come to name another database since the run began: run again", tools.Plan.Source.SecretRef.Name)
 	}
@@ -68,44 +69,15 @@ func join(ctx context.Context, tools Tools, shared sharedSnapshot, columns schem
 	}
 	defer snapshot.Close()
 	described := snapshot.Columns()
-	if slices.ContainsFunc(columns, func(column schema.Column) bool { return !slices.Contains(described, column.SourceColumn) }) {
+	if slices.ContainsFunc(columns, func(column schema.Column) bool { return !slices.ContainsFunc(described, column.SameAs) }) {
 		return source.ColumnsChanged(shared.Origin.Relation)
 	}
 	return work(snapshot)
 }
 
-// scanRanges reads each range on a connection of its own, the first on the read's. They share the known hashes and the candidate.
-func (r *read) scanRanges(ctx context.Context, scanner *scanner, known *rowhash.Set, send sender) error {
-	shared, err := r.share(ctx)
-	if err != nil {
-		return err
-	}
-	parts := make([]*Findings, r.split.Len())
-	group, ctx := errgroup.WithContext(ctx)
-	for i := range parts {
-		scan := func(snapshot source.Snapshot) (err error) {
-			parts[i], err = scanner.scan(ctx, snapshot, r.split.Range(i), known, send)
-			return err
-		}
-		group.Go(func() error {
-			if i == 0 {
-				return inRange(r.split, i, scan(r.snapshot))
-			}
-			return inRange(r.split, i, join(ctx, r.tools, shared, r.decision.Columns, scan))
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	r.delta.Findings = scanner.newFindings()
-	for _, part := range parts {
-		r.addRange(part, 0)
-	}
-	return nil
-}
-
 // addRange takes in the findings of the next range, whose pod held so many hashes.
 func (r *read) addRange(part *Findings, hashes int64) {
+	part.Warnings = append(part.Warnings, r.snapshot.Warnings()...) // A connection that has only joined may not know those.
 	r.delta.Findings.merge(part)
 	from := append([]string{""}, r.split.Shown()...)[len(r.delta.Ranges)]
 	r.delta.Ranges = append(r.delta.Ranges, api.RangeResult{From: from, Read: part.Read, Hashes: hashes})

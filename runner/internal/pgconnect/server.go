@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,7 +33,15 @@ const (
 	classAuthorization = "28"
 	noSuchDatabase     = "3D000"
 	privilegeMissing   = "42501"
+	noSuchSetting      = "42704"
+	badSettingName     = "42602"
+	badSettingValue    = "22023"
+	fixedSetting       = "55P02"
+	badSwitch          = "42601"
 )
+
+// poolerRefusesLogin goes by the message, since PgBouncer has one code for all of its errors.
+var poolerRefusesLogin = regexp.MustCompile(`authentication failed|^no such user|^login rejected|^no authentication method`)
 
 // Reasons are those of one end of a Pipeline.
 type Reasons struct{ Unreachable, LoginFailed api.Reason }
@@ -39,18 +49,20 @@ type Reasons struct{ Unreachable, LoginFailed api.Reason }
 // Server is a database, and a login to it.
 type Server struct {
 	// Secret is the Secret's name, for messages.
-	Secret  string
-	config  *pgconn.Config
-	reasons Reasons
+	Secret string
+	config *pgconn.Config
+	// settings are those that the connection string has for the server.
+	settings map[string]string
+	reasons  Reasons
 }
 
 // New returns the Server that credentials name, without connecting.
 func New(credentials source.Credentials, reasons Reasons) (*Server, error) {
-	config, err := parseConfig(credentials)
+	config, settings, err := parseConfig(credentials)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{Secret: credentials.Secret, config: config, reasons: reasons}, nil
+	return &Server{Secret: credentials.Secret, config: config, settings: settings, reasons: reasons}, nil
 }
 
 // Host is in lower case.
@@ -82,11 +94,20 @@ func (s *Server) Connect(ctx context.Context) (*pgconn.PgConn, error) {
 func (s *Server) explain(err error) error {
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
 		switch {
-		case strings.HasPrefix(server.Code, classAuthorization):
+		case strings.HasPrefix(server.Code, classAuthorization) || poolerRefusesLogin.MatchString(server.Message):
 			return fault.New(s.reasons.LoginFailed, "PostgreSQL at %s refused the login (%s): "+
 				"check the user and password in Secret %q, and the server's pg_hba.conf", s.Address(), server.Message, s.Secret)
-		case server.Code == noSuchDatabase:
+		case server.Code == noSuchDatabase || strings.HasPrefix(server.Message, "no such database"):
 			return fault.New(s.reasons.LoginFailed, "PostgreSQL at %s has no database %q: correct its name in Secret %q", s.Address(), s.Database(), s.Secret)
+		case slices.Contains([]string{noSuchSetting, badSettingName, badSettingValue, fixedSetting, badSwitch}, server.Code):
+			return fault.New(api.ReasonSecretInvalid, "PostgreSQL at %s refused an option of the connection string (%s): "+
+				"correct or remove it in Secret %q", s.Address(), server.Message, s.Secret)
+		case strings.HasPrefix(server.Message, "unsupported startup parameter"):
+			return fault.New(api.ReasonSecretInvalid, "the pooler at %s refused an option of the connection string (%s): "+
+				"remove it in Secret %q, and set it with ALTER ROLE %s SET", s.Address(), server.Message, s.Secret, names.Quote(s.User()))
+		case server.Code == privilegeMissing && (strings.HasPrefix(server.File, "guc") || server.File == "variable.c"):
+			return fault.New(api.ReasonPermissionDenied, "PostgreSQL at %s refused an option of the connection string (%s): "+
+				"remove it in Secret %q, or use a login that may set it", s.Address(), server.Message, s.Secret)
 		case server.Code == privilegeMissing:
 			return fault.Granting(fault.New(api.ReasonPermissionDenied, "PostgreSQL at %s refused the login (%s): use another login",
 				s.Address(), server.Message), fmt.Sprintf("GRANT CONNECT ON DATABASE %s TO %s", names.Quote(s.Database()), names.Quote(s.User())))
@@ -146,4 +167,9 @@ func Close(conn *pgconn.PgConn) {
 			_ = conn.CancelRequest(ctx) // The server drops a request that comes between a query's planning and its start.
 		}
 	}
+}
+
+// Drop ends a connection whose first statement a pooler may be holding back. There is nothing to cancel, and Close would wait for an answer.
+func Drop(conn *pgconn.PgConn) {
+	_ = conn.Conn().Close() // The driver may have been first.
 }

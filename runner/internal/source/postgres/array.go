@@ -67,7 +67,7 @@ func unquote(text []byte) (element []byte, length int) {
 		}
 		element = append(element, text[length])
 	}
-	return element, length + 1
+	return element, min(length+1, len(text))
 }
 
 func (c *arrayConverter) element(kind *pgType, text []byte) {

@@ -18,7 +18,7 @@ func (s *Source) Check(ctx context.Context) (warnings []string, err error) {
 	}
 	rows, err := s.query(ctx, riskySettings)
 	if err != nil {
-		return nil, s.explain(err, names.Relation{Name: "pg_settings"})
+		return nil, s.explain(ctx, err, names.Relation{Schema: "pg_catalog", Name: "pg_settings"})
 	}
 	cancels, delay, feedback, timeout := rows[0][0] == "t", rows[0][1], rows[0][2], rows[0][3]
 	if cancels && feedback == "off" {
@@ -29,5 +29,12 @@ func (s *Source) Check(ctx context.Context) (warnings []string, err error) {
 		warnings = append(warnings, fmt.Sprintf("a read that takes over %s is cancelled: if one may, run ALTER ROLE %s SET statement_timeout = 0",
 			timeout, names.Quote(s.server.User())))
 	}
-	return warnings, nil
+	if s.conn.ParameterStatus("server_encoding") == "UTF8" {
+		return warnings, nil
+	}
+	all, err := s.list(ctx, "")
+	if all.incomplete {
+		warnings = append(warnings, s.aboutOddNames())
+	}
+	return warnings, err
 }

@@ -39,6 +39,8 @@ var binaryDecoders = map[uint32]value.Decoder{
 
 func (s *snapshot) Decoder(column schema.Column) value.Decoder {
 	switch kind := s.types[column.Name]; {
+	case column.Converted:
+		return (*value.Writer).Text
 	case kind.format(column) == binaryFormat:
 		return binaryDecoders[kind.oid]
 	case column.Type.IsNumber():

@@ -4,13 +4,13 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/pgconnect"
+	"github.com/viewsync/viewsync/runner/internal/position"
 	"github.com/viewsync/viewsync/runner/internal/source"
 )
 
@@ -23,14 +23,28 @@ func Accepts(connection string) bool { return pgconnect.Accepts(connection) }
 // Source is one PostgreSQL database.
 type Source struct {
 	server *pgconnect.Server
-	conn   *pgconn.PgConn
+	// applySettings is the query, if any, that gives a transaction the connection string's settings.
+	applySettings string
+	conn          *pgconn.PgConn
+	charset       charset
 	// refused is why the first connection failed. It spares each later task the
 	// same wait, and the login a lockout.
 	refused error
+
+	// reserved says that the transaction has begun, and has no snapshot yet.
+	reserved bool
 	// held says that the transaction outlasts each snapshot.
 	held bool
 	// moment is the exported snapshot that the transaction has joined, if any.
 	moment string
+	// observed and lagWarnings are about the transaction's snapshot.
+	observed    position.Observed
+	lagWarnings []source.Warning
+
+	// wontTell spares a server that has refused its position an error for each task.
+	wontTell bool
+	// hasBacklog spares each later task the wait that has shown a standby to lag.
+	hasBacklog bool
 }
 
 // New returns the Source that credentials name, without connecting.
@@ -39,7 +53,7 @@ func New(credentials source.Credentials) (source.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Source{server: server}, nil
+	return &Source{server: server, applySettings: server.SetPerTransaction()}, nil
 }
 
 // Location implements source.Source.
@@ -60,7 +74,8 @@ func (s *Source) Connect(ctx context.Context) error {
 		return err
 	}
 	s.conn = conn
-	return nil
+	s.refused = s.chooseCharset()
+	return s.refused
 }
 
 // Close implements source.Source.
@@ -71,80 +86,91 @@ func (s *Source) Close() {
 }
 
 // Identify implements source.Identified.
-func (s *Source) Identify(ctx context.Context) (string, error) {
-	conn, err := s.server.Connect(ctx) // One of its own, since an error would end a snapshot.
-	if err != nil {
+func (s *Source) Identify(ctx context.Context) (identity string, err error) {
+	if err := s.Connect(ctx); err != nil {
 		return "", err
 	}
-	defer pgconnect.Close(conn)
-	return s.server.Identify(ctx, conn)
-}
-
-const listRelations = `
-SELECT n.nspname, c.relname, CASE c.relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' ELSE 'table' END, pg_table_is_visible(c.oid),
-  c.relispartition OR n.nspname IN ('pg_catalog', 'information_schema')
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND c.relpersistence <> 't'`
-
-// List implements source.Source.
-func (s *Source) List(ctx context.Context) ([]source.Listed, error) {
-	return s.list(ctx, " ORDER BY 1, 2")
-}
-
-func (s *Source) list(ctx context.Context, filter string, args ...string) ([]source.Listed, error) {
-	if s.conn != nil && s.conn.Ping(ctx) != nil {
-		s.Close() // The server may end a session that sat idle while the last task published.
-	}
-	if err := s.Connect(ctx); err != nil {
-		return nil, err
-	}
-	rows, err := s.query(ctx, listRelations+filter, args...)
+	refusal, err := s.attempt(ctx, func() (err error) {
+		identity, err = s.server.Identify(ctx, s.conn)
+		return err
+	})
 	if err != nil {
-		return nil, s.explain(err, names.Relation{Schema: "pg_catalog", Name: "pg_class"})
+		return "", s.describeError(err, catalogOfRelations)
 	}
-	catalog := make([]source.Listed, len(rows))
-	for i, row := range rows {
-		catalog[i] = source.Listed{
-			Relation: names.Relation{Schema: row[0], Name: row[1]}, Kind: source.Kind(row[2]), Unqualified: row[3] == "t", Internal: row[4] == "t",
-		}
-	}
-	return catalog, nil
-}
-
-// Resolve implements source.Source.
-func (s *Source) Resolve(ctx context.Context, typed names.Relation) (names.Relation, error) {
-	// A catalog can be large, so all of it is listed only when the name is not exact.
-	catalog, err := s.list(ctx, " AND c.relname = $2::name AND n.nspname = $1::name", typed.Schema, typed.Name)
-	if len(catalog) == 1 {
-		return catalog[0].Relation, nil
-	}
-	if err == nil {
-		catalog, err = s.List(ctx)
-	}
-	if err != nil {
-		return names.Relation{}, err
-	}
-	return source.Pick(typed, catalog, fmt.Sprintf("database %q", s.server.Database()))
+	return identity, refusal
 }
 
 func (s *Source) exec(ctx context.Context, statements string) error {
+	statements, err := s.charset.encode(statements)
+	if err != nil {
+		return err
+	}
 	return s.conn.Exec(ctx, statements).Close()
+}
+
+// prepare has the server describe a query, which it does not run.
+func (s *Source) prepare(ctx context.Context, statement string) ([]pgconn.FieldDescription, error) {
+	statement, err := s.charset.encode(statement)
+	if err != nil {
+		return nil, err
+	}
+	description, err := s.conn.Prepare(ctx, "", statement, nil)
+	if err != nil {
+		return nil, err
+	}
+	for i, field := range description.Fields {
+		description.Fields[i].Name = string(s.charset.decode([]byte(field.Name)))
+	}
+	return description.Fields, nil
+}
+
+// stream starts a query whose values come in these formats, and as the server has them.
+func (s *Source) stream(ctx context.Context, statement string, formats []int16, args ...string) (*pgconn.ResultReader, error) {
+	encoded := make([][]byte, 1+len(args))
+	for i, text := range append([]string{statement}, args...) {
+		text, err := s.charset.encode(text)
+		if err != nil {
+			return nil, err
+		}
+		encoded[i] = []byte(text)
+	}
+	return s.conn.ExecParams(ctx, string(encoded[0]), encoded[1:], nil, nil, formats), nil
+}
+
+// fetch returns a small result, with nil for NULL.
+func (s *Source) fetch(ctx context.Context, statement string, formats []int16, args ...string) ([][][]byte, error) {
+	reader, err := s.stream(ctx, statement, formats, args...)
+	if err != nil {
+		return nil, err
+	}
+	result := reader.Read()
+	if result.Err != nil {
+		return nil, result.Err
+	}
+	for _, row := range result.Rows {
+		for i, field := range result.FieldDescriptions {
+			if field.Format == textFormat {
+				row[i] = s.charset.decode(row[i])
+			}
+		}
+	}
+	return result.Rows, nil
 }
 
 // query returns a small result as text, with "" for NULL.
 func (s *Source) query(ctx context.Context, statement string, args ...string) ([][]string, error) {
-	params := make([][]byte, len(args))
-	for i, arg := range args {
-		params[i] = []byte(arg)
-	}
-	result := s.conn.ExecParams(ctx, statement, params, nil, nil, nil).Read()
-	rows := make([][]string, len(result.Rows))
-	for i, row := range result.Rows {
+	rows, err := s.fetch(ctx, statement, nil, args...)
+	return asText(rows), err
+}
+
+func asText(raw [][][]byte) [][]string {
+	rows := make([][]string, len(raw))
+	for i, row := range raw {
 		for _, cell := range row {
 			rows[i] = append(rows[i], string(cell))
 		}
 	}
-	return rows, result.Err
+	return rows
 }
 
 func quote(relation names.Relation) string {

@@ -16,11 +16,14 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/source/sourcetest"
 )
 
-var running *testenv.Postgres
+var (
+	sandbox *testenv.Sandbox
+	running *testenv.Postgres
+)
 
 func TestMain(m *testing.M) {
-	testenv.Main(m, func(_ context.Context, _ *testenv.Sandbox, server *testenv.Postgres) error {
-		running = server
+	testenv.Main(m, func(_ context.Context, own *testenv.Sandbox, server *testenv.Postgres) error {
+		sandbox, running = own, server
 		return nil
 	})
 }

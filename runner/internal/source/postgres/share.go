@@ -13,15 +13,12 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/source"
 )
 
-// export lets the transaction sit idle, since the snapshot can be joined only while it lasts.
-const export = "SELECT pg_export_snapshot(), set_config('idle_in_transaction_session_timeout', '0', true)"
-
 var snapshotID = regexp.MustCompile(`^[0-9A-F-]+$`)
 
 func (s *snapshot) Share(ctx context.Context) (moment string, err error) {
-	rows, err := s.source.query(ctx, export)
+	rows, err := s.source.query(ctx, "SELECT pg_export_snapshot()")
 	if err != nil {
-		return "", s.source.explain(err, s.relation)
+		return "", s.source.explain(ctx, err, s.relation)
 	}
 	return rows[0][0], nil
 }

@@ -54,6 +54,7 @@ type snapshot struct {
 	columns   []schema.SourceColumn
 	types     map[string]columnType
 	keys      []key.Key
+	warnings  []source.Warning
 }
 
 // Open implements source.Source.
@@ -77,23 +78,24 @@ func (s *Source) Join(ctx context.Context, relation names.Relation, where, momen
 	if err != nil {
 		return nil, err
 	}
-	snap := &snapshot{source: s, relation: relation, condition: condition, types: map[string]columnType{}}
+	snap := &snapshot{source: s, relation: relation, condition: condition, types: map[string]columnType{}, warnings: append(s.overriddenSettings(), s.lagWarnings...)}
 	for _, step := range []func(context.Context) error{snap.describe, snap.tryCondition, snap.findKeys} {
 		if err := step(ctx); err != nil {
+			err = s.explain(ctx, err, relation)
 			snap.Close()
-			return nil, s.explain(err, relation)
+			return nil, err
 		}
 	}
 	return snap, nil
 }
 
 func (s *snapshot) describe(ctx context.Context) error {
-	description, err := s.source.conn.Prepare(ctx, "", "SELECT * FROM "+quote(s.relation), nil)
+	fields, err := s.source.prepare(ctx, "SELECT * FROM "+quote(s.relation))
 	if err != nil {
 		return err
 	}
 	catalog := typeCatalog{source: s.source, known: map[uint32]pgType{}}
-	for _, field := range description.Fields {
+	for _, field := range fields {
 		column, kind, err := catalog.describe(ctx, field)
 		if err != nil {
 			return err
@@ -107,10 +109,10 @@ func (s *snapshot) tryCondition(ctx context.Context) error {
 	if s.condition == "" {
 		return nil
 	}
-	_, err := s.source.conn.Prepare(ctx, "", "SELECT"+s.from(), nil)
+	_, err := s.source.prepare(ctx, "SELECT"+s.from())
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok && server.Code != privilegeMissing &&
 		(strings.HasPrefix(server.Code, classSyntax) || strings.HasPrefix(server.Code, classData)) {
-		return source.BadCondition(s.relation.String(), server.Message)
+		return source.BadCondition(s.relation.String(), s.source.decodeError(server).Message)
 	}
 	return err
 }
@@ -144,17 +146,17 @@ func (s *snapshot) Columns() []schema.SourceColumn { return s.columns }
 
 func (s *snapshot) Keys() key.Declared { return key.Declared{Keys: s.keys} }
 
-func (*snapshot) Warnings() []source.Warning { return nil }
+func (s *snapshot) Warnings() []source.Warning { return s.warnings }
 
 func (s *snapshot) Count(ctx context.Context, columns schema.Columns) (key.Counts, error) {
 	rows, err := s.source.query(ctx, s.countQuery(columns))
 	if err != nil {
-		return key.Counts{}, s.source.explain(err, s.relation)
+		return key.Counts{}, s.source.explain(ctx, err, s.relation)
 	}
 	var counts key.Counts
 	for i, count := range []*int64{&counts.Rows, &counts.Distinct, &counts.Nulls} {
 		if *count, err = strconv.ParseInt(rows[0][i], 10, 64); err != nil {
-			return key.Counts{}, s.source.explain(err, s.relation)
+			return key.Counts{}, s.source.explain(ctx, err, s.relation)
 		}
 	}
 	return counts, nil
@@ -183,14 +185,30 @@ func (s *snapshot) countQuery(columns schema.Columns) string {
 }
 
 func (s *snapshot) Probe(ctx context.Context, columns schema.Columns) error {
-	selected := make([]string, len(columns))
-	for i, column := range columns {
-		selected[i] = names.Quote(column.Name)
+	selection, err := s.selection(columns)
+	if err == nil {
+		_, err = s.source.query(ctx, selection+s.from()+" LIMIT 0")
 	}
-	if _, err := s.source.query(ctx, "SELECT "+strings.Join(selected, ", ")+s.from()+" LIMIT 0"); err != nil {
-		return s.source.explain(err, s.relation)
+	if err == nil {
+		err = s.foresee(ctx)
+	}
+	if err != nil {
+		return s.source.explain(ctx, err, s.relation)
 	}
 	return nil
+}
+
+// selection is the start of a query for the raw values of some columns.
+func (s *snapshot) selection(columns schema.Columns) (string, error) {
+	selected := make([]string, len(columns))
+	for i, column := range columns {
+		if s.source.unreadable(column.Name) {
+			return "", fault.New(api.ReasonValueRejected, "the name of column %q cannot be read as UTF-8: rename it, leave it out with include, "+
+				"or say what it is in with an option such as client_encoding=LATIN1 in Secret %q", column.Name, s.source.server.Secret)
+		}
+		selected[i] = s.types[column.Name].expression(column)
+	}
+	return "SELECT " + strings.Join(selected, ", "), nil
 }
 
 func (s *snapshot) Read(ctx context.Context, columns schema.Columns, each func(row [][]byte) error) error {
@@ -198,11 +216,15 @@ func (s *snapshot) Read(ctx context.Context, columns schema.Columns, each func(r
 }
 
 func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, window *axis.Window, each func(row [][]byte) error) error {
-	selected, formats := make([]string, len(columns)), make([]int16, len(columns))
+	selection, err := s.selection(columns)
+	if err != nil {
+		return err
+	}
+	formats := make([]int16, len(columns))
 	var zoned []int
 	for i, column := range columns {
 		kind := s.types[column.Name]
-		selected[i], formats[i] = kind.expression(names.Quote(column.Name), column), kind.format(column)
+		formats[i] = kind.format(column)
 		if kind.hasInstants && formats[i] == textFormat {
 			zoned = append(zoned, i)
 		}
@@ -211,14 +233,19 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 	// Closing a result drains it. Cancelling first ends the query instead.
 	readCtx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	result := s.source.conn.ExecParams(readCtx, "SELECT "+strings.Join(selected, ", ")+s.within(window), nil, nil, nil, formats)
-	err := s.checkFields(result.FieldDescriptions(), columns)
+	result, err := s.source.stream(readCtx, selection+s.within(window), formats)
+	if err != nil {
+		return err
+	}
+	err = s.checkFields(result.FieldDescriptions(), columns)
 	for err == nil && result.NextRow() {
 		row := result.Values()
 		for _, i := range zoned {
 			row[i] = instantsToUTC(row[i])
 		}
-		err = each(row)
+		if err = s.source.charset.decodeRow(row, formats, columns); err == nil {
+			err = each(row)
+		}
 	}
 	if err != nil {
 		abandon()
@@ -226,25 +253,25 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 		return err
 	}
 	if _, err := result.Close(); err != nil {
-		return s.source.explain(err, s.relation)
+		return s.explainRead(ctx, err, columns)
 	}
 	return s.checkNotRewritten(ctx)
 }
 
 func (s *snapshot) Extremes(ctx context.Context, column schema.Column, window *axis.Window, each func(row [][]byte) error) error {
 	query := fmt.Sprintf("SELECT min(%s), max(%[1]s)%s", names.Quote(column.Name), s.within(window))
-	result := s.source.conn.ExecParams(ctx, query, nil, nil, nil, []int16{s.types[column.Name].format(column)}).Read()
-	if result.Err != nil {
-		return s.source.explain(result.Err, s.relation)
+	rows, err := s.source.fetch(ctx, query, []int16{s.types[column.Name].format(column)})
+	if err != nil {
+		return s.source.explain(ctx, err, s.relation)
 	}
-	return each(result.Rows[0])
+	return each(rows[0])
 }
 
 // checkFields makes sure that raw values will be decoded as what they are. A query that failed has no fields.
 func (s *snapshot) checkFields(fields []pgconn.FieldDescription, columns schema.Columns) error {
 	for i, field := range fields {
 		kind := s.types[columns[i].Name]
-		if kind.oid != oidMoney && (field.DataTypeOID != kind.oid || field.TypeModifier != kind.modifier) {
+		if kind.expression(columns[i]) == names.Quote(columns[i].Name) && (field.DataTypeOID != kind.oid || field.TypeModifier != kind.modifier) {
 			return source.ColumnsChanged(s.relation)
 		}
 	}
@@ -254,7 +281,7 @@ func (s *snapshot) checkFields(fields []pgconn.FieldDescription, columns schema.
 func (s *snapshot) checkNotRewritten(ctx context.Context) error {
 	rows, err := s.source.query(ctx, rewrittenTables)
 	if err != nil {
-		return s.source.explain(err, s.relation)
+		return s.source.explain(ctx, err, s.relation)
 	}
 	if len(rows) > 0 {
 		return fault.New(api.ReasonSourceFailed,

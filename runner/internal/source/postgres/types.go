@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/viewsync/viewsync/internal/landing"
+	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 )
 
@@ -35,6 +36,9 @@ type pgType struct {
 	delimiter byte
 	// hasInstants marks a type whose text shows instants in the session's time zone.
 	hasInstants bool
+	// conversion is the one that an override can ask for. The functions for it are in the type's schema.
+	conversion landing.Conversion
+	schema     string
 }
 
 // builtIn lists the types that need no look at the catalog. Any other that is no array lands as its text.
@@ -52,7 +56,7 @@ var builtIn = map[uint32]pgType{
 	pgtype.TimeOID:        {name: "time", kind: landing.Time},
 	pgtype.TimestampOID:   {name: "timestamp", kind: landing.Timestamp},
 	pgtype.TimestamptzOID: {name: "timestamptz", kind: landing.Instant, hasInstants: true},
-	pgtype.ByteaOID:       {name: "bytea", kind: landing.Binary},
+	pgtype.ByteaOID:       {name: "bytea", kind: landing.Binary, conversion: landing.ToUTF8},
 	pgtype.JSONOID:        {name: "json", kind: landing.JSON},
 	pgtype.JSONBOID:       {name: "jsonb", kind: landing.JSON},
 	oidUUID:               {name: "uuid", kind: landing.Text},
@@ -69,14 +73,18 @@ type columnType struct {
 // format is binary wherever that is simple and exact. Text is exact for numerics
 // too, and is what an override starts from.
 func (t columnType) format(column schema.Column) int16 {
-	if binaryDecoders[t.oid] != nil && column.Type == column.Natural {
+	if binaryDecoders[t.oid] != nil && (column.Type == column.Natural || column.Converted) {
 		return binaryFormat
 	}
 	return textFormat
 }
 
-func (t columnType) expression(name string, column schema.Column) string {
-	if t.oid == oidMoney && column.Type.IsNumber() {
+func (t columnType) expression(column schema.Column) string {
+	name := names.Quote(column.Name)
+	switch {
+	case column.Converted:
+		return t.converted(name)
+	case t.oid == oidMoney && column.Type.IsNumber():
 		return name + "::numeric" // Its text has a currency sign and separators.
 	}
 	return name
@@ -90,7 +98,7 @@ type typeCatalog struct {
 
 func (c typeCatalog) describe(ctx context.Context, field pgconn.FieldDescription) (schema.SourceColumn, columnType, error) {
 	kind, err := c.lookUp(ctx, field.DataTypeOID)
-	column := schema.SourceColumn{Name: field.Name, SourceType: kind.name, Natural: landing.Type{Kind: kind.kind}}
+	column := schema.SourceColumn{Name: field.Name, SourceType: kind.name, Natural: landing.Type{Kind: kind.kind}, Conversion: kind.conversion}
 	switch {
 	case kind.oid == oidMoney:
 		column.Natural, err = c.moneyType(ctx)
@@ -117,9 +125,10 @@ func (c typeCatalog) moneyType(ctx context.Context) (landing.Type, error) {
 // rngmultitypid is read through JSON because servers before 14 lack it.
 const innerType = `
 SELECT t.typname, t.typdelim,
-  CASE WHEN t.typtype = 'd' THEN 'domain' WHEN t.typoutput = 'array_out'::regproc THEN 'array' END,
+  CASE WHEN t.typtype = 'd' THEN 'domain' WHEN t.typoutput = 'array_out'::regproc THEN 'array' WHEN t.typtype = 'b' THEN 'base' END,
   CASE WHEN t.typtype = 'd' THEN t.typbasetype WHEN t.typoutput = 'array_out'::regproc THEN t.typelem
-  ELSE (SELECT r.rngsubtype FROM pg_range r WHERE r.rngtypid = t.oid OR to_jsonb(r) ->> 'rngmultitypid' = t.oid::text) END
+  ELSE (SELECT r.rngsubtype FROM pg_range r WHERE r.rngtypid = t.oid OR to_jsonb(r) ->> 'rngmultitypid' = t.oid::text) END,
+  (SELECT nspname FROM pg_namespace WHERE oid = t.typnamespace)
 FROM pg_type t WHERE t.oid = $1::oid`
 
 func (c typeCatalog) lookUp(ctx context.Context, oid uint32) (pgType, error) {
@@ -147,6 +156,8 @@ func (c typeCatalog) lookUp(ctx context.Context, oid uint32) (pgType, error) {
 	}
 	kind := pgType{oid: oid, name: name, kind: landing.Text, hasInstants: inner.hasInstants}
 	switch form {
+	case "base":
+		kind.conversion, kind.schema = conversions[name], rows[0][4]
 	case "domain":
 		kind = inner
 	case "array":

@@ -23,33 +23,32 @@ func (s *snapshot) Value(ctx context.Context, query string) (*string, error) {
 	if err != nil {
 		return nil, err
 	}
-	granted := s.source.conn.ExecParams(ctx, grantedColumns, [][]byte{[]byte(quote(s.relation))}, nil, nil, nil).Read()
-	if granted.Err != nil {
-		return nil, s.source.explain(granted.Err, s.relation)
+	granted, err := s.source.query(ctx, grantedColumns, quote(s.relation))
+	if err != nil {
+		return nil, s.source.explain(ctx, err, s.relation)
 	}
-	// The savepoint outlives an error, and takes back any setting that the query made.
-	if err := s.source.exec(ctx, "SAVEPOINT audit"); err != nil {
-		return nil, s.source.explain(err, s.relation)
+	query = fmt.Sprintf("WITH %s AS (SELECT %s%s) SELECT (%s)", names.Quote(s.relation.Name), granted[0][0], s.from(), query)
+	var rows [][][]byte
+	refusal, err := s.source.attempt(ctx, func() (err error) {
+		rows, err = s.source.fetch(ctx, query, nil)
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, s.source.describeError(err, s.relation)
+	case refusal != nil:
+		return nil, s.explainValue(refusal)
+	case rows[0][0] == nil:
+		return nil, nil
 	}
-	query = fmt.Sprintf("WITH %s AS (SELECT %s%s) SELECT (%s)", names.Quote(s.relation.Name), granted.Rows[0][0], s.from(), query)
-	result := s.source.conn.ExecParams(ctx, query, nil, nil, nil, nil).Read()
-	if err := s.source.exec(ctx, "ROLLBACK TO audit; RELEASE audit"); err != nil {
-		return nil, s.source.explain(err, s.relation)
-	}
-	if result.Err != nil {
-		return nil, s.explainValue(result.Err)
-	}
-	if cell := result.Rows[0][0]; cell != nil {
-		return new(string(cell)), nil
-	}
-	return nil, nil
+	return new(string(rows[0][0])), nil
 }
 
 func (s *snapshot) explainValue(err error) error {
-	explained := s.source.explain(err, s.relation)
+	explained := s.source.describeError(err, s.relation)
 	server, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || fault.Reason(explained) == api.ReasonSourceUnreachable || server.Code == queryCancelled || server.Code == recoveryConflict {
+	if !ok || fault.Reason(explained) == api.ReasonSourceUnreachable || isTransient(err) {
 		return explained
 	}
-	return sqltext.Refused(server.Message)
+	return sqltext.Refused(s.source.decodeError(server).Message)
 }
