@@ -30,6 +30,7 @@ const mysqlZone = "Europe/Berlin"
 type MySQL struct {
 	Flavor   Flavor
 	Port     int
+	Socket   string
 	Password string
 	Certificates
 }
@@ -41,12 +42,13 @@ func StartMySQL(ctx context.Context, sandbox *Sandbox, flavor Flavor, options ..
 	if err != nil {
 		return nil, err
 	}
-	files["init.sql"] = fmt.Appendf(nil, "CREATE USER admin IDENTIFIED BY '%s';\nGRANT ALL ON *.* TO admin WITH GRANT OPTION;\n"+
+	files["init.sql"] = fmt.Appendf(nil, "SET sql_log_bin = 0;\nCREATE USER admin IDENTIFIED BY '%s';\nGRANT ALL ON *.* TO admin WITH GRANT OPTION;\n"+
 		"DROP USER IF EXISTS root@localhost, root@'127.0.0.1', root@'::1';\n", server.Password)
 	home := filepath.Join(sandbox.Dir, NewName())
 	if err := writeOwned(home, os.Geteuid(), files); err != nil {
 		return nil, err
 	}
+	server.Socket = filepath.Join(home, "data", "socket")
 	self, err := user.Current()
 	if err != nil {
 		return nil, err
@@ -56,7 +58,7 @@ func StartMySQL(ctx context.Context, sandbox *Sandbox, flavor Flavor, options ..
 	name, installer, install, own := "mariadbd", "mariadb-install-db", []string{"--skip-test-db", "--force"}, []string{"--innodb-flush-method=nosync"}
 	if flavor == FlavorMySQL {
 		name, installer, install = "mysqld", "mysqld", []string{"--initialize-insecure", "--innodb-flush-method=nosync"}
-		own = append(own, "--mysqlx=OFF", "--skip-log-bin")
+		own = append(own, "--mysqlx=OFF", "--gtid-mode=ON", "--enforce-gtid-consistency")
 	}
 	if installer, err = Tool(ctx, installer); err != nil {
 		return nil, err
@@ -74,7 +76,8 @@ func StartMySQL(ctx context.Context, sandbox *Sandbox, flavor Flavor, options ..
 	}
 	own = append(own, "--bind-address=127.0.0.1", fmt.Sprint("--port=", server.Port), "--socket=socket", "--init-file="+filepath.Join(home, "init.sql"),
 		"--ssl-cert="+filepath.Join(home, "tls.crt"), "--ssl-key="+filepath.Join(home, "tls.key"), "--ssl-ca="+filepath.Join(home, "client.crt"),
-		"--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0", "--skip-innodb-doublewrite", "--skip-performance-schema")
+		"--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0", "--skip-innodb-doublewrite", "--skip-performance-schema",
+		fmt.Sprint("--server-id=", server.Port), "--log-bin=log", "--sync-binlog=0", "--binlog-format=ROW", "--log-bin-trust-function-creators")
 	command := exec.CommandContext(context.WithoutCancel(ctx), program, append(append(common, own...), options...)...)
 	command.Env = append(os.Environ(), "TZ="+mysqlZone)
 	return server, sandbox.serve(ctx, filepath.Base(home), command, func(ctx context.Context) error { return server.Exec(ctx, "", "DO 0") })

@@ -11,11 +11,19 @@ import (
 )
 
 const (
-	tableDenied   = 1142
-	columnDenied  = 1143
-	noSavepoints  = 1178
-	inTransaction = 1568
+	tableDenied     = 1142
+	columnDenied    = 1143
+	noSavepoints    = 1178
+	unknownVariable = 1193
+	lockWaitTimeout = 1205
+	deadlock        = 1213
+	privilegeDenied = 1227
+	invalidView     = 1356
+	routineDenied   = 1370
+	inTransaction   = 1568
 )
+
+var collationMixes = []int{1267, 1270, 1271}
 
 const invoker = "a SQL SECURITY INVOKER view needs SELECT on its tables too"
 
@@ -28,9 +36,10 @@ var meanings = sqldb.Errors{
 		{Codes: []int{3159}, Fix: "turn TLS on with ssl-mode=REQUIRED"},
 	},
 	AtQuery: []sqldb.Meaning{
-		{Class: sqldb.Denied, Codes: []int{1044, tableDenied, columnDenied, 1370}, Fix: invoker + ": grant that if it is one"},
-		{Class: sqldb.Broken, Codes: []int{1356}, Fix: "a table, column or function that it uses is gone, so mend the view; or rights are missing, since " +
-			invoker + ", and any other view needs that for its definer"},
+		{Class: sqldb.Denied, Codes: []int{1044, tableDenied, columnDenied, routineDenied}},
+		{Class: sqldb.Broken, Codes: []int{invalidView}, Fix: "something that it or one of its functions uses is gone, so mend that; " +
+			"or the definer of the view or of such a function lacks SELECT or EXECUTE on what it uses, so grant that"},
+		{Class: sqldb.Broken, Codes: []int{1792}, Fix: "a function that it calls writes, and viewsync only reads, so sync a view without that function"},
 		{Class: sqldb.Broken, Codes: []int{1045, 1449, 4151}, Fix: "the account that defined the view is gone or locked, so give it another with ALTER DEFINER = ... VIEW"},
 		{Class: sqldb.Missing, Codes: []int{1049, 1146}},
 		{Class: sqldb.ColumnGone, Codes: []int{1054}},
@@ -38,11 +47,20 @@ var meanings = sqldb.Errors{
 		{Class: sqldb.Lost, Codes: []int{1053, 1927, 4031}},
 		{Class: sqldb.Transient, Codes: []int{1969}, Fix: "add max_statement_time=0 to the connection string, or make the view faster"},
 		{Class: sqldb.Transient, Codes: []int{3024}, Fix: "add max_execution_time=0 to the connection string, or make the view faster"},
-		{Class: sqldb.Transient, Codes: []int{1040, 1213, 1317}},
-		{Class: sqldb.LockWait, Codes: []int{1205}},
+		{Class: sqldb.Transient, Codes: []int{1040, deadlock, 1317}},
+		{Class: sqldb.LockWait, Codes: []int{lockWaitTimeout}},
+		{Class: sqldb.Transient, Codes: []int{1158, 1159, 1160, 1161, 1429, 1430, 1431},
+			Fix: "the fault lies with the remote server of a FEDERATED table that it reads, so check that server and the table's CONNECTION"},
+		{Codes: collationMixes, Fix: "add the collation that the view's users have to the connection string, as in ?collation_connection=utf8mb4_unicode_ci, or use COLLATE in the view"},
 		{Codes: []int{1260}, Fix: cuts["1260"]}, // Inside a function it is an error.
 		{Codes: []int{3636}, Fix: "if the recursion is meant to go so deep, add a larger cte_max_recursion_depth to the connection string"},
 	},
+}
+
+func (d *dialect) errors() sqldb.Errors {
+	all := meanings
+	all.Explain = d.explainDenied
+	return all
 }
 
 func readError(err error) (codes []int, says string) {

@@ -1,8 +1,10 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/viewsync/viewsync/internal/names"
@@ -13,17 +15,45 @@ const (
 	engineOf = `
 SELECT t.ENGINE, e.TRANSACTIONS FROM information_schema.TABLES t LEFT JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE
 WHERE t.TABLE_SCHEMA = ? AND t.TABLE_NAME = ?`
-	// definitionOf is empty without the SHOW VIEW privilege.
-	definitionOf = "SELECT VIEW_DEFINITION FROM information_schema.VIEWS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
+	viewOf = "SELECT VIEW_DEFINITION, SECURITY_TYPE, COLLATION_CONNECTION FROM information_schema.VIEWS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
 )
 
-// tableInDefinition matches the form in which the server stores a view's tables.
-var tableInDefinition = regexp.MustCompile("(?i)(?:from|join) \\(*`((?:[^`]|``)+)`\\.`((?:[^`]|``)+)`")
+const quotedName = "`((?:[^`]|``)+)`"
+
+// The forms in which the server stores a view's tables and its stored functions.
+var (
+	tableInDefinition    = regexp.MustCompile(`(?i)(?:from|join) \(*` + quotedName + `\.` + quotedName)
+	functionInDefinition = regexp.MustCompile(`(?:` + quotedName + `\.)?` + quotedName + `(\()?`)
+)
+
+func unquote(inner string) string { return strings.ReplaceAll(inner, "``", "`") }
+
+type view struct {
+	names.Relation
+	// definition is empty without the SHOW VIEW privilege.
+	definition, collation string
+	invoker               bool
+	tables, functions     []names.Relation
+}
+
+func parseView(relation names.Relation, row []string) *view {
+	v := &view{Relation: relation, definition: row[0], invoker: row[1] == "INVOKER", collation: row[2]}
+	for _, match := range tableInDefinition.FindAllStringSubmatch(v.definition, -1) {
+		v.tables = append(v.tables, names.Relation{Schema: unquote(match[1]), Name: unquote(match[2])})
+	}
+	for _, match := range functionInDefinition.FindAllStringSubmatch(v.definition, -1) {
+		if match[3] != "" {
+			v.functions = append(v.functions, names.Relation{Schema: cmp.Or(unquote(match[1]), relation.Schema), Name: unquote(match[2])})
+		}
+	}
+	return v
+}
 
 // lineage follows views down to their tables.
 type lineage struct {
-	session *sqldb.Session
-	seen    map[names.Relation]bool
+	seen map[names.Relation]bool
+	// views are from the top down.
+	views []*view
 	// table is one whose engine has no transactions, if there is such.
 	table  names.Relation
 	engine string
@@ -31,26 +61,19 @@ type lineage struct {
 	hidden bool
 	// computes says that some view is more than a plainDefinition.
 	computes bool
-	// definitions are those of the views, from the top down.
-	definitions []string
 }
 
 func trace(ctx context.Context, session *sqldb.Session, relation names.Relation) (*lineage, error) {
-	found := &lineage{session: session, seen: map[names.Relation]bool{}}
-	return found, found.visit(ctx, relation)
+	found := &lineage{seen: map[names.Relation]bool{}}
+	return found, found.visit(ctx, session, relation)
 }
 
-func (*dialect) Definitions(ctx context.Context, session *sqldb.Session, relation names.Relation) ([]string, error) {
-	found, err := trace(ctx, session, relation)
-	return found.definitions, err
-}
-
-func (s *lineage) visit(ctx context.Context, relation names.Relation) error {
+func (s *lineage) visit(ctx context.Context, session *sqldb.Session, relation names.Relation) error {
 	if s.seen[relation] {
 		return nil
 	}
 	s.seen[relation] = true
-	rows, err := s.session.Query(ctx, engineOf, relation.Schema, relation.Name)
+	rows, err := session.Query(ctx, engineOf, relation.Schema, relation.Name)
 	if err == nil && len(rows) > 0 && rows[0][0] != "" {
 		if rows[0][1] != "YES" {
 			s.table, s.engine = relation, rows[0][0]
@@ -58,19 +81,36 @@ func (s *lineage) visit(ctx context.Context, relation names.Relation) error {
 		return nil
 	}
 	if err == nil {
-		rows, err = s.session.Query(ctx, definitionOf, relation.Schema, relation.Name)
+		rows, err = session.Query(ctx, viewOf, relation.Schema, relation.Name)
 	}
-	if len(rows) == 0 || rows[0][0] == "" {
+	if len(rows) == 0 {
 		s.hidden = true
 		return err
 	}
-	s.definitions = append(s.definitions, rows[0][0])
-	s.computes = s.computes || !plainDefinition.MatchString(rows[0][0])
-	for _, match := range tableInDefinition.FindAllStringSubmatch(rows[0][0], -1) {
-		used := names.Relation{Schema: strings.ReplaceAll(match[1], "``", "`"), Name: strings.ReplaceAll(match[2], "``", "`")}
-		if err := s.visit(ctx, used); err != nil {
+	found := parseView(relation, rows[0])
+	s.views = append(s.views, found)
+	s.hidden, s.computes = s.hidden || found.definition == "", s.computes || !plainDefinition.MatchString(found.definition)
+	for _, used := range found.tables {
+		if err := s.visit(ctx, session, used); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// view is nil for a table, and for what the login cannot see.
+func (s *lineage) view(relation names.Relation) *view {
+	if i := slices.IndexFunc(s.views, func(v *view) bool { return v.Relation == relation }); i >= 0 {
+		return s.views[i]
+	}
+	return nil
+}
+
+func (d *dialect) Definitions(_ context.Context, _ *sqldb.Session, relation names.Relation) (definitions []string, err error) {
+	for _, view := range d.lineages[relation].views {
+		if view.definition != "" {
+			definitions = append(definitions, view.definition)
+		}
+	}
+	return definitions, nil
 }

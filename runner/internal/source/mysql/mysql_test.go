@@ -40,6 +40,7 @@ func TestRealServers(t *testing.T) {
 				"GLOBAL "+map[testenv.Flavor]string{testenv.FlavorMariaDB: "tx", testenv.FlavorMySQL: "transaction"}[flavor]+"_isolation = 'READ-UNCOMMITTED'")
 			sourcetest.Run(t, server)
 			t.Run("values", func(t *testing.T) { testValues(t, flavor, server) })
+			t.Run("definitions", func(t *testing.T) { testDefinitions(t, server) })
 			t.Run("connection strings", func(t *testing.T) { testConnectionStrings(t, running, server) })
 			t.Run("bad connections", func(t *testing.T) { testBadConnections(t, running) })
 			t.Run("certificates", func(t *testing.T) { testCertificates(t, running, server) })
@@ -76,6 +77,21 @@ func testValues(t *testing.T, flavor testenv.Flavor, server *sourcetest.Real) {
 	}
 }
 
+func testDefinitions(t *testing.T, server *sourcetest.Real) {
+	server.Administer(t, "CREATE VIEW scene.numbered AS SELECT ROW_NUMBER() OVER () AS n FROM scene.stock; GRANT SELECT ON scene.numbered TO reader")
+	definitions := func() []string {
+		found, err := sourcetest.NewClient(t, server).Snapshot("numbered", "").Definitions(t.Context())
+		require.NoError(t, err)
+		return found
+	}
+	require.Empty(t, definitions())
+	server.Administer(t, "GRANT SHOW VIEW ON scene.numbered TO reader; GRANT SHOW VIEW ON scene.stock TO reader")
+	found := definitions()
+	require.Len(t, found, 2)
+	require.Contains(t, found[0], "row_number()")
+	require.Contains(t, found[1], "stock_rows")
+}
+
 // signIn returns the number of relations that can be named without their database.
 func signIn(t *testing.T, credentials source.Credentials) (unqualified int, err error) {
 	require.True(t, Accepts(credentials.URL), credentials.URL)
@@ -97,7 +113,7 @@ func signIn(t *testing.T, credentials source.Credentials) (unqualified int, err 
 func testConnectionStrings(t *testing.T, running *testenv.MySQL, server *sourcetest.Real) {
 	const password = "p@ss/w:rd#?% x;+"
 	server.Administer(t, "CREATE USER odd IDENTIFIED BY '"+password+"'; GRANT SELECT ON scene.stock TO odd")
-	fill := strings.NewReplacer("PORT", fmt.Sprint(running.Port), "RAW", password, "ESCAPED", "p%40ss%2Fw%3Ard%23%3F%25%20x%3B%2B").Replace
+	fill := strings.NewReplacer("PORT", fmt.Sprint(running.Port), "SOCK", running.Socket, "RAW", password, "ESCAPED", "p%40ss%2Fw%3Ard%23%3F%25%20x%3B%2B").Replace
 	for _, credentials := range []source.Credentials{
 		{URL: "mysql://odd:ESCAPED@127.0.0.1:PORT/scene"},
 		{URL: "mariadb://odd:RAW@127.0.0.1:PORT/scene?ssl-mode=REQUIRED"},
@@ -107,6 +123,8 @@ func testConnectionStrings(t *testing.T, running *testenv.MySQL, server *sourcet
 		{URL: "jdbc:mysql://127.0.0.1:PORT/scene?user=odd&password=ESCAPED&useSSL=false&serverTimezone=Asia/Tokyo&allowPublicKeyRetrieval=true"},
 		{URL: "jdbc:mariadb://127.0.0.1:PORT/scene?sslMode=trust&sessionVariables=group_concat_max_len=99999,time_zone='+02:00'&user=odd", Password: password},
 		{URL: "odd:RAW@tcp(127.0.0.1:PORT)/scene?parseTime=true&tls=skip-verify&time_zone=%27%2B02:00%27"},
+		{URL: "odd:RAW@unix(SOCK)/scene?No_Such_Variable=1"},
+		{URL: "mysql+pymysql://odd:ESCAPED@/scene?unix_socket=SOCK&init_command=SET @tenant=7, sql_mode='ANSI,TRADITIONAL'&auth_plugin=x"},
 		{URL: "mysql://odd:ESCAPED@tcp(127.0.0.1:PORT)/scene"},
 		{URL: `Server=127.0.0.1;Port=PORT;Database=scene;Uid=odd;Pwd="RAW";SslMode=Required;`},
 		{URL: "Driver={MySQL ODBC 9.0 Unicode Driver};SERVER=127.0.0.1;Port=PORT;DATABASE=scene;USER=odd;PASSWORD={RAW}"},
@@ -131,6 +149,9 @@ func testBadConnections(t *testing.T, running *testenv.MySQL) {
 		{"mysql://admin:RIGHT@127.0.0.1:PORT/nope", api.ReasonSourceLoginFailed, "nope"},
 		{"mysql://u:hush@hush@127.0.0.1:CLOSED/d", api.ReasonSourceUnreachable, "connection refused"},
 		{"mysql://admin:RIGHT@127.0.0.1:PORT?no_such_thing=1", api.ReasonSecretInvalid, "no_such_thing"},
+		{"mysql://admin:RIGHT@127.0.0.1:PORT?time_zone=hush", api.ReasonSecretInvalid, "time_zone"},
+		{"mysql://admin:RIGHT@127.0.0.1:PORT?collation=utf8mb4_hush_ci", api.ReasonSecretInvalid, "collation"},
+		{"mysql://admin:RIGHT@127.0.0.1:PORT?ssl_verify_identity=True", api.ReasonSourceUnreachable, "ca.crt"},
 		{"mysql://admin:RIGHT@127.0.0.1:PORT?ssl-mode=VERIFY_IDENTITY", api.ReasonSourceUnreachable, "ca.crt"},
 		{"mysql://u:hush@127.0.0.1:CLOSED?ssl-mode=requird", api.ReasonSecretInvalid, "sslmode"},
 		{"mysql://u:hush@127.0.0.1:CLOSED?ssl-ca=/etc/ca.pem", api.ReasonSecretInvalid, "ca.crt"},

@@ -1,15 +1,14 @@
 package mysql
 
 import (
-	"context"
 	"database/sql"
 	"encoding/binary"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/viewsync/viewsync/internal/landing"
-	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/source/sqldb"
 )
@@ -26,47 +25,13 @@ var kinds = map[string]landing.Kind{
 	"json": landing.JSON, "vector": landing.JSON,
 }
 
-var unsigned64 = landing.DecimalOf(20, 0)
+var (
+	unsigned64 = landing.DecimalOf(20, 0)
+	unicodeSet = regexp.MustCompile(`^(?:utf|ucs)`)
+)
 
-// declaredColumns has what a result set does not show. It shows a login only the columns that it has rights on.
-const declaredColumns = `
-SELECT COLUMN_NAME, DATA_TYPE, NUMERIC_PRECISION, CHARACTER_OCTET_LENGTH, PRIVILEGES LIKE '%select%' AND EXTRA NOT LIKE '%INVISIBLE%'
-FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION`
-
-type declared struct {
-	typeName    string
-	bits, bytes int
-}
-
-// describe takes the rows of declaredColumns.
-func (d *dialect) describe(ctx context.Context, session *sqldb.Session, relation names.Relation, rows [][]string) ([]sqldb.Column, error) {
-	catalog, granted := map[string]declared{}, []string{}
-	for _, row := range rows {
-		catalog[row[0]] = declared{typeName: row[1], bits: sqldb.Number(row[2]), bytes: sqldb.Number(row[3])}
-		if row[4] == "1" {
-			granted = append(granted, quote(row[0]))
-		}
-	}
-
-	types, err := d.resultTypes(ctx, session, "*", relation)
-	if hasCode(err, tableDenied, columnDenied) && len(granted) > 0 {
-		types, err = d.resultTypes(ctx, session, strings.Join(granted, ", "), relation)
-	}
-	columns := make([]sqldb.Column, len(types))
-	for i, result := range types {
-		columns[i] = d.column(result, catalog[result.Name()])
-	}
-	return columns, err
-}
-
-func (d *dialect) resultTypes(ctx context.Context, session *sqldb.Session, columns string, relation names.Relation) (types []*sql.ColumnType, err error) {
-	err = session.Stream(ctx, "SELECT "+columns+" FROM "+d.Traits().Qualify(relation)+" LIMIT 0", func(rows *sql.Rows) (err error) {
-		types, err = rows.ColumnTypes()
-		rows.Next() // An error may follow the columns.
-		return err
-	})
-	return types, err
-}
+// maxScale is the most that a float can declare.
+const maxScale = 30
 
 func (d *dialect) column(result *sql.ColumnType, declared declared) sqldb.Column {
 	typeName := strings.ToLower(result.DatabaseTypeName())
@@ -88,6 +53,9 @@ func (d *dialect) column(result *sql.ColumnType, declared declared) sqldb.Column
 		column.Natural, column.Select = bitsType(declared.bits), "CAST(%[1]s AS UNSIGNED)"
 	case "float", "double":
 		column.GroupBy = "%[1]s + 0e0" // With a declared scale, MariaDB would compare only that many digits.
+		if scale <= maxScale {
+			column.Shown = landing.DecimalOf(landing.MaxPrecision, int(scale))
+		}
 	case "timestamp":
 		column.Text = sqldb.InUTC
 	case "vector":
@@ -98,7 +66,23 @@ func (d *dialect) column(result *sql.ColumnType, declared declared) sqldb.Column
 	if kind := column.Natural.Kind; kind == landing.Text || kind == landing.JSON || kind == landing.Binary {
 		column.GroupBy = d.byBytes(column.Select, declared.bytes)
 	}
+	column.Visibility = declared.visibility
+	offerConversion(&column, declared)
+	if column.Natural.Kind == landing.Text && d.byteOption != "" {
+		column.Check = d.refuseMislabelled(column)
+	}
 	return column
+}
+
+func offerConversion(column *sqldb.Column, declared declared) {
+	// A DECIMAL comes with its zeros, and the text of a FLOAT without a scale has only six digits.
+	losesZeros := declared.zerofill && column.SourceType != "decimal" && (column.SourceType != "float" || column.Shown.Kind != "")
+	switch {
+	case losesZeros:
+		column.Conversion, column.Converted = landing.ToText, &sqldb.Form{Select: "CAST(%[1]s AS CHAR)", GroupBy: "CAST(%[1]s AS BINARY)"}
+	case column.Natural.Kind == landing.Text && declared.charset != "" && !unicodeSet.MatchString(declared.charset):
+		column.Conversion, column.Converted = landing.ToUTF8, &sqldb.Form{Select: "CAST(%[1]s AS BINARY)", GroupBy: column.GroupBy}
+	}
 }
 
 func bitsType(bits int) landing.Type {

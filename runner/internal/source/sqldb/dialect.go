@@ -26,6 +26,8 @@ type Server struct {
 	Host, Database string
 	// Address is where the server is, for messages.
 	Address string
+	// Schema is that of a name without one, if the connection string says.
+	Schema string
 	// Connector has to open its sockets with the Dialer.
 	Connector func(*Dialer) (driver.Connector, error)
 }
@@ -55,6 +57,8 @@ type Traits struct {
 	CountsTuples bool
 	// SessionID is the expression that names a session.
 	SessionID string
+	// Holder, if set, takes the place of SessionID, for a Dialect whose Blocks needs more than a name.
+	Holder func(*Session) string
 	// FromNothing ends a query that reads no table.
 	FromNothing  string
 	TimeLiterals axis.TimeLiterals
@@ -96,6 +100,10 @@ type Reading struct {
 	Keys     key.Declared
 	Warnings []source.Warning
 	Position position.Observed
+	// Reached is set if the snapshot is taken only by a read. It is called after one, for a later Position.To.
+	Reached func(ctx context.Context) (position.Position, error)
+	// Before, if set, is called with the columns that a query is about to select.
+	Before func(ctx context.Context, selected []Column) ([]source.Warning, error)
 	// After, if set, is called when the last row has come, to ask the server whether that was all.
 	After func(ctx context.Context) ([]source.Warning, error)
 	// NestedWithIsBlind says that a WITH clause in a subquery does not see an outer one, and takes its names for those of tables.
@@ -119,6 +127,8 @@ type Column struct {
 	Text func(to, raw []byte) []byte
 	// Measured has the server send each value's LENGTH too, for a driver that may give nil for an empty value, or a part of a long one.
 	Measured bool
+	// Check, if set, sees every raw value that is read, and may refuse it with a fault.
+	Check func(raw []byte) error
 	// Unreadable marks a type that has neither a counterpart nor a text.
 	Unreadable bool
 	// Converted is how to read it once an override asks for its Conversion, if that takes another way.

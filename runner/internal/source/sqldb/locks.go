@@ -4,6 +4,9 @@ import "context"
 
 // Session implements source.Source.
 func (s *Source) Session(ctx context.Context) (string, error) {
+	if s.traits.Holder != nil {
+		return s.traits.Holder(s.session), nil
+	}
 	row, err := s.session.QueryRow(ctx, "SELECT "+s.traits.SessionID+s.traits.FromNothing)
 	if err != nil {
 		return "", s.explainListing(err)

@@ -18,6 +18,8 @@ type rowScanner struct {
 	// targets has a cell for each column, and then the length of each that is Measured.
 	targets []any
 	lengths map[int]*sql.NullInt64
+	// checked are the places of the columns that have a Check.
+	checked []int
 	row     [][]byte
 }
 
@@ -34,6 +36,9 @@ func newRowScanner(columns []Column) *rowScanner {
 		s.targets = append(s.targets, &cell{kind: column.Natural.Kind, raw: &s.row[i], buffer: []byte{}})
 	}
 	for i, column := range columns {
+		if column.Check != nil {
+			s.checked = append(s.checked, i)
+		}
 		if column.Measured {
 			s.lengths[i] = &sql.NullInt64{}
 			s.targets = append(s.targets, s.lengths[i])
@@ -50,8 +55,13 @@ func (c cutValue) Error() string {
 }
 
 func (s *rowScanner) scan(rows *sql.Rows) ([][]byte, error) {
-	if err := rows.Scan(s.targets...); err != nil || len(s.lengths) == 0 {
+	if err := rows.Scan(s.targets...); err != nil || len(s.lengths)+len(s.checked) == 0 {
 		return s.row, err
+	}
+	for _, i := range s.checked {
+		if err := s.columns[i].Check(s.row[i]); err != nil {
+			return nil, err
+		}
 	}
 	for i, length := range s.lengths {
 		if length.Valid && s.row[i] == nil {
@@ -115,11 +125,15 @@ var layouts = map[landing.Kind]string{
 	landing.Instant:   "2006-01-02 15:04:05.999999999 -07:00",
 }
 
-func (c *cell) appendFloat(to []byte, v float64) []byte {
-	size := 64
-	if c.kind == landing.Real {
-		size = 32
+func floatSize(kind landing.Kind) int {
+	if kind == landing.Real {
+		return 32
 	}
+	return 64
+}
+
+func (c *cell) appendFloat(to []byte, v float64) []byte {
+	size := floatSize(c.kind)
 	switch magnitude := math.Abs(v); {
 	case math.IsInf(v, 1):
 		return append(to, "Infinity"...)

@@ -87,15 +87,32 @@ func (s *Session) Exec(ctx context.Context, statement string, args ...any) error
 }
 
 // Query returns a small result as text, with "" for NULL.
-func (s *Session) Query(ctx context.Context, query string, args ...any) (result [][]string, err error) {
+func (s *Session) Query(ctx context.Context, query string, args ...any) ([][]string, error) {
+	_, result, err := s.query(ctx, query, args...)
+	return result, err
+}
+
+// QueryNamed is Query for a statement whose columns differ between versions.
+func (s *Session) QueryNamed(ctx context.Context, query string) ([]map[string]string, error) {
+	columns, rows, err := s.query(ctx, query)
+	result := make([]map[string]string, len(rows))
+	for i, row := range rows {
+		result[i] = map[string]string{}
+		for j, column := range columns {
+			result[i][column] = row[j]
+		}
+	}
+	return result, err
+}
+
+func (s *Session) query(ctx context.Context, query string, args ...any) (columns []string, result [][]string, err error) {
 	err = s.do(ctx, func() error {
 		rows, err := s.querier().QueryContext(ctx, query, args...)
 		if err != nil {
 			return err
 		}
 		defer rows.Close() //nolint:errcheck // Err has what it would say.
-		columns, err := rows.Columns()
-		if err != nil {
+		if columns, err = rows.Columns(); err != nil {
 			return err
 		}
 		scanner := newRowScanner(make([]Column, len(columns)))
@@ -112,7 +129,7 @@ func (s *Session) Query(ctx context.Context, query string, args ...any) (result 
 		}
 		return rows.Err()
 	})
-	return result, err
+	return columns, result, err
 }
 
 // QueryRow is Query for a result of exactly one row.

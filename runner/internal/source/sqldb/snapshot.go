@@ -120,7 +120,27 @@ func (s *snapshot) countQuery(columns schema.Columns) string {
 		"(SELECT %[1]s(*) AS vs_rows, MAX(%[2]s) AS vs_null%[3]s GROUP BY %[4]s) vs_keys", s.source.traits.Count, hasNull, s.from(s.condition), byBytes)
 }
 
+// prepare tells the dialect which columns a query is about to select.
+func (s *snapshot) prepare(ctx context.Context, wanted ...schema.Column) error {
+	if s.reading.Before == nil {
+		return nil
+	}
+	selected := make([]Column, len(wanted))
+	for i, each := range wanted {
+		selected[i] = s.column(each)
+	}
+	warnings, err := s.reading.Before(ctx, selected)
+	if err != nil {
+		return s.source.explain(err, s.relation)
+	}
+	s.reading.Warnings = append(s.reading.Warnings, warnings...)
+	return nil
+}
+
 func (s *snapshot) Count(ctx context.Context, columns schema.Columns) (key.Counts, error) {
+	if err := s.prepare(ctx, columns...); err != nil {
+		return key.Counts{}, err
+	}
 	row, err := s.session.QueryRow(ctx, s.countQuery(columns))
 	var counts key.Counts
 	for i, count := range []*int64{&counts.Rows, &counts.Distinct, &counts.Nulls} {
@@ -135,7 +155,7 @@ func (s *snapshot) Count(ctx context.Context, columns schema.Columns) (key.Count
 }
 
 // selection returns the SELECT list for some columns, and the way to scan its rows.
-func (s *snapshot) selection(wanted schema.Columns) (string, *rowScanner, error) {
+func (s *snapshot) selection(ctx context.Context, wanted schema.Columns) (string, *rowScanner, error) {
 	var columns []Column
 	var selected, lengths []string
 	for _, each := range wanted {
@@ -149,11 +169,11 @@ func (s *snapshot) selection(wanted schema.Columns) (string, *rowScanner, error)
 			lengths = append(lengths, "LENGTH("+expand(column.Select, name)+")")
 		}
 	}
-	return "SELECT " + strings.Join(append(selected, lengths...), ", "), newRowScanner(columns), nil
+	return "SELECT " + strings.Join(append(selected, lengths...), ", "), newRowScanner(columns), s.prepare(ctx, wanted...)
 }
 
 func (s *snapshot) Probe(ctx context.Context, columns schema.Columns) error {
-	selection, _, err := s.selection(columns)
+	selection, _, err := s.selection(ctx, columns)
 	if err == nil {
 		err = s.dryRun(ctx, selection+s.from(noRows))
 	}
@@ -168,7 +188,7 @@ func (s *snapshot) Read(ctx context.Context, columns schema.Columns, each func(r
 }
 
 func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, window *axis.Window, each func(row [][]byte) error) error {
-	selection, scanner, err := s.selection(columns)
+	selection, scanner, err := s.selection(ctx, columns)
 	if err != nil {
 		return err
 	}
@@ -196,6 +216,9 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 }
 
 func (s *snapshot) Extremes(ctx context.Context, wanted schema.Column, window *axis.Window, each func(row [][]byte) error) error {
+	if err := s.prepare(ctx, wanted); err != nil {
+		return err
+	}
 	column, name := s.column(wanted), s.source.traits.Quote(wanted.Name)
 	query := "SELECT " + expand(column.Select, "MIN("+name+")") + ", " + expand(column.Select, "MAX("+name+")") + s.within(window)
 	var row [][]byte
@@ -217,6 +240,11 @@ func (*snapshot) Share(context.Context) (moment string, err error) { return "", 
 func (s *snapshot) checkRead(ctx context.Context) (err error) {
 	if s.reading.After != nil {
 		if s.afterRead, err = s.reading.After(ctx); err != nil {
+			return err
+		}
+	}
+	if s.reading.Reached != nil && s.reading.Position.To.Known() {
+		if s.reading.Position.To, err = s.reading.Reached(ctx); err != nil {
 			return err
 		}
 	}

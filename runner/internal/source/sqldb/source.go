@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,6 +114,7 @@ func (s *Source) Resolve(ctx context.Context, typed names.Relation) (names.Relat
 		return relation, err
 	}
 	// These catalogs hide what the login has no privilege on. A plain name needs no quotes, which would fix its case.
+	typed.Schema = cmp.Or(typed.Schema, s.server.Schema)
 	name := typed.String()
 	if !plainName.MatchString(name) {
 		name = strings.TrimPrefix(s.traits.Qualify(typed), s.traits.Quote("")+".")

@@ -25,7 +25,9 @@ func (s *snapshot) Value(ctx context.Context, query string) (found *string, err 
 	}
 	var all []string // A login with grants on only some columns is refused a *.
 	for _, column := range s.reading.Columns {
-		all = append(all, traits.Quote(column.Name))
+		if column.Visibility == schema.Visible || strings.Contains(strings.ToLower(query), strings.ToLower(column.Name)) {
+			all = append(all, traits.Quote(column.Name))
+		}
 	}
 	filtered := fmt.Sprintf("%s AS (SELECT %s%s)", traits.Quote(s.relation.Name), strings.Join(all, ", "), s.from(s.condition))
 	query = traits.Syntax.ValueWith(filtered, query) + traits.FromNothing
