@@ -66,6 +66,7 @@ func everyStatement(t *testing.T) map[string][]string {
 	f.redefine("SELECT ref_no, part::text FROM t")
 	f.dieAfter("commit") // Between the history and the rebuild.
 	sendModelStatements(f)
+	sendComparisons(f)
 	f.source("CREATE VIEW large AS SELECT generate_series(1, 1000) AS id")
 	f.spec("{views: [{name: large, partitions: {count: 3}}], models: [], publish: Separately}")
 	f.run(api.ActionSync)
@@ -96,6 +97,32 @@ func everyStatement(t *testing.T) map[string][]string {
 		}
 	}
 	return sent
+}
+
+// sendComparisons syncs a view with a row number, a rounded value and the time, and one without a rounded value.
+func sendComparisons(f *fixture) {
+	f.source(`CREATE TABLE sums AS SELECT n AS shop_id, n::float8 AS total, int4send(n) AS uuid FROM generate_series(1, 4) n;
+		CREATE VIEW odd AS SELECT row_number() OVER (ORDER BY shop_id) AS id, *, now() AS as_of FROM sums`)
+	const rounded = "columns: [{name: total, type: bigint}]"
+	for _, step := range []struct {
+		settings, change string
+		action           api.Action
+	}{
+		{"", "", api.ActionSync},
+		{"", "", api.ActionSync},
+		{"key: {columns: [id]}", "DELETE FROM sums WHERE shop_id = 1", api.ActionSync},
+		{"", "", api.ActionFull},
+		{"mode: Full", "", api.ActionSync},
+		{rounded, "", api.ActionSync},
+		{rounded, "", api.ActionFull},
+		{"ignoreChanges: [as_of], " + rounded, "", api.ActionSync},
+		{"mode: Full, " + rounded, "", api.ActionSync},
+	} {
+		f.spec("{views: [{name: odd, history: {}, " + step.settings + "}], models: [], publish: Separately}")
+		f.source(step.change)
+		result := f.run(step.action)
+		require.Equal(f.t, api.OutcomeSucceeded, result.Outcome, result.Message)
+	}
 }
 
 func sendModelStatements(f *fixture) {

@@ -24,6 +24,8 @@ const (
 	bound         = `(?:-?\d+|TO_(?:DATE|TIMESTAMP_NTZ|TIMESTAMP_LTZ)\(` + textValue + `, ` + textValue + `\))`
 	oneColumn     = `T\.` + quotedName
 	hasFraction   = `(?:T\.N <> FLOOR\(T\.N\)|RTRIM\(CAST\(T\.N AS VARCHAR\), '0'\) LIKE '%\._%')`
+	isLong        = `(?:OCTET_)?LENGTH\(T\.N\) > \d+`
+	sameValue     = `(?:T\.N IS NOT DISTINCT FROM C\.N|CAST\(T\.N AS VARCHAR\) IS NOT DISTINCT FROM CAST\(C\.N AS VARCHAR\))`
 	sampledValues = `SELECT ` + oneColumn + ` AS V FROM ` + quotedName + `\.` + quotedName + `\.` + quotedName + ` T SAMPLE \(\d+ ROWS\)`
 	anyName       = `(?:` + quotedName + `|[A-Za-z_]\w*)`
 )
@@ -60,7 +62,11 @@ var shorthand = strings.NewReplacer(
 	"<any null>", each(`T\.N IS NULL`, " OR "),
 	"<equal>", each(`T\.N = C\.N`, " AND "),
 	"<alike>", each(`T\.N IS NOT DISTINCT FROM C\.N`, " AND "),
-	"<profiles>", each(`(?:COUNT\(T\.N\) < COUNT\(\*\)|COUNT\(CASE WHEN `+hasFraction+` THEN 1 END\) > 0)`, ", "),
+	"<profiles>", each(`(?:COUNT\(T\.N\) < COUNT\(\*\)|COUNT\(CASE WHEN (?:`+hasFraction+`|`+isLong+`) THEN 1 END\) > 0)`, ", "),
+	"<digest>", `MD5\(CONCAT_WS\((?:',', |, |CONCAT_WS\(|HASH\(`+oneColumn+`\)|\))+`,
+	"<same values>", each(sameValue, " AND "),
+	"<changes>", each(`COUNT\(CASE WHEN NOT \(`+each(sameValue, " AND ")+`\) THEN 1 END\)`, ", "),
+	"<outside>", `(?:FALSE|NOT \(`+oneColumn+` >= `+bound+` OR `+oneColumn+` IS NULL\))`,
 	"<leaving>", `(?:FALSE|R\."_VS_HASH" IS NOT NULL)`,
 	"<removals>", `(?: LEFT JOIN `+quotedName+`\.`+quotedName+`\.`+quotedName+` R ON R\."_VS_HASH" = T\."_VS_HASH")?`,
 	"<casts>", `(`+each(`(?:\$1:\w+::`+typeName+`|PARSE_JSON\(\$1:\w+::VARCHAR, 'd'\))`, ", ")+`)`,
@@ -95,6 +101,15 @@ const (
 	carriedByNumber = carried + `(SELECT *, ROW_NUMBER() OVER (PARTITION BY "_VS_HASH" ORDER BY "_VS_HASH") AS _VS_COPY FROM <table>)` + overOldRows + "C._VS_COPY"
 	noTimeTravel    = " DATA_RETENTION_TIME_IN_DAYS = 0"
 	rebuild         = "CREATE OR REPLACE <transient>TABLE <table> (<columns>) COPY GRANTS COMMENT = <text> AS "
+)
+
+// These compare rows by their landed values.
+const (
+	landsAlike  = `T."_VS_HASH" <> C."_VS_HASH" AND <same values>`
+	digested    = `(SELECT T.*, <digest> AS _VS_DIGEST FROM <table> T WHERE T."_VS_HASH" IS NOT NULL)`
+	loneDigests = "(SELECT D, MIN(K) AS K FROM (SELECT <digest> AS D, <digest> AS K FROM <table> T"
+	overDigests = ` C LEFT JOIN (SELECT _VS_DIGEST, "_VS_GENERATION", "_VS_WRITTEN_AT", ROW_NUMBER() OVER (PARTITION BY _VS_DIGEST ORDER BY "_VS_GENERATION") ` +
+		"AS _VS_COPY FROM " + digested + " T) T ON T._VS_DIGEST = C._VS_DIGEST AND T._VS_COPY = "
 )
 
 var forms = []form{
@@ -167,6 +182,25 @@ var forms = []form{
 		"(SELECT COUNT(*) AS N, COUNT(CASE WHEN <any null> THEN 1 END) AS Z FROM <table> T GROUP BY <keys>) G", (*call).read),
 	known("overlap", "SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0) FROM (SELECT MAX(CASE WHEN <leaving> THEN 0 ELSE 1 END) AS STAYS, "+
 		"MAX(CASE WHEN <leaving> THEN 1 ELSE 0 END) AS LEAVES FROM <table> T JOIN <table> C ON <equal><removals> GROUP BY <keys>) G", (*call).read),
+
+	known("overlap, alike", "SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0), COALESCE(SUM(ALIKE), 0), COALESCE(SUM(ALIKE * OUTSIDE), 0) FROM "+
+		"(SELECT MAX(CASE WHEN <leaving> THEN 0 ELSE 1 END) AS STAYS, MAX(CASE WHEN <leaving> THEN 1 ELSE 0 END) AS LEAVES, "+
+		"MAX(CASE WHEN "+landsAlike+" THEN 1 ELSE 0 END) AS ALIKE, MAX(CASE WHEN <outside> THEN 1 ELSE 0 END) AS OUTSIDE "+
+		"FROM <table> T JOIN <table> C ON <equal><removals> GROUP BY <keys>) G", (*call).read),
+	known("rehash", `UPDATE <table> T SET "_VS_HASH" = C."_VS_HASH" FROM <table> C WHERE <equal> AND `+landsAlike, (*call).write),
+	known("insert the rest", "INSERT INTO <table> (<names>) "+fromCandidate+
+		` C WHERE NOT EXISTS (SELECT 1 FROM <table> T WHERE T."_VS_HASH" = C."_VS_HASH")`, (*call).write),
+	known("changes", "SELECT <changes> FROM <table> T JOIN <table> C ON <equal>", (*call).read),
+	known("shared values", "SELECT COUNT(*) FROM (SELECT <keys> FROM <table> T INTERSECT SELECT <keys> FROM <table> T) S", (*call).read),
+	known("moved", "SELECT COUNT(*) FROM "+loneDigests+` JOIN <table> R ON R."_VS_HASH" = T."_VS_HASH") V GROUP BY D HAVING COUNT(*) = 1) A JOIN `+
+		loneDigests+") V GROUP BY D HAVING COUNT(*) = 1) B ON A.D = B.D AND A.K <> B.K", (*call).read),
+	known("record replace, digested", intoHistory+`(SELECT T.*, ROW_NUMBER() OVER (PARTITION BY T._VS_DIGEST ORDER BY T."_VS_GENERATION") - R.STAYING `+
+		"AS _VS_SURPLUS FROM "+digested+" T JOIN (SELECT _VS_DIGEST, SUM(N) AS STAYING FROM (SELECT _VS_DIGEST, 0 AS N FROM "+digested+" T UNION ALL "+
+		"SELECT _VS_DIGEST, 1 FROM "+digested+" T) B GROUP BY _VS_DIGEST HAVING COUNT(*) > 2 * SUM(N)) R ON R._VS_DIGEST = T._VS_DIGEST) T<by key> "+
+		"WHERE T._VS_SURPLUS > 0", (*call).write),
+	known("carry by key, digested", "INSERT OVERWRITE INTO <table> (<names>) "+carried+digested+overDigests+"1", (*call).write),
+	known("carry by number, digested", "INSERT OVERWRITE INTO <table> (<names>) "+carried+
+		`(SELECT *, ROW_NUMBER() OVER (PARTITION BY _VS_DIGEST ORDER BY "_VS_HASH") AS _VS_COPY FROM `+digested+" T)"+overDigests+"C._VS_COPY", (*call).write),
 
 	known("values", "<sampled values>", (*call).sample),
 	known("range count", "SELECT COUNT(*) FROM <table> T WHERE <range>", (*call).read),

@@ -74,6 +74,9 @@ func (c *check) findColumns(all schema.Columns) error {
 		return err
 	}
 	c.columns, _ = all.Only(found)
+	if err := c.columns.RefuseUnhashed(string(c.Kind)); err != nil && c.Compares() {
+		return err
+	}
 	for _, column := range c.columns {
 		kind, ranks := column.Type.Kind, c.Kind == rule.Min || c.Kind == rule.Max
 		switch {

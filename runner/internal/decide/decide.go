@@ -4,6 +4,7 @@ package decide
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -56,6 +57,8 @@ type Decision struct {
 	Columns  schema.Columns
 	Changes  []string
 	Reshaped bool
+	// Rehashes says that every row gets another hash, although it may land as it is.
+	Rehashes bool
 	// CopyAside names the table of the work schema that gets an adopted table's old rows.
 	CopyAside string
 
@@ -71,6 +74,8 @@ type Decision struct {
 	SourceRewound bool
 	// SnapshotRefused says that the source has refused one, so that further connections need not ask.
 	SnapshotRefused bool
+	// CameShort says that an earlier pass has read fewer rows than it had counted.
+	CameShort bool
 
 	// BrokenAudits says why any rules that only warn cannot be run.
 	BrokenAudits []string
@@ -83,7 +88,9 @@ type Decision struct {
 func Sync(facts Facts, fallbacks []Fallback) (*Decision, error) {
 	d := &Decision{Facts: facts, Next: facts.Found.Stored()}
 	d.Next.Strict = facts.Task.StrictValues
-	for _, step := range []func() error{d.decideColumns, d.decidePosition, d.decideHistory, d.decideAudits, d.decideDividers, d.decideWatermark, d.decideKey} {
+	for _, step := range []func() error{
+		d.decideColumns, d.decideIgnored, d.decidePosition, d.decideHistory, d.decideAudits, d.decideDividers, d.decideWatermark, d.decideKey,
+	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -103,7 +110,7 @@ func Sync(facts Facts, fallbacks []Fallback) (*Decision, error) {
 func (d *Decision) Keeper(next *state.State, events *event.List) key.Keeper {
 	return key.Keeper{
 		Task: d.Facts.Task, Action: d.Facts.Plan.Action, Columns: d.Next.Columns.Synced(), Offered: d.Facts.Found.Stored().Keys.Candidate,
-		State: &next.Keys, Events: events,
+		Generated: next.Generated, State: &next.Keys, Events: events,
 	}
 }
 
@@ -118,7 +125,9 @@ func (d *Decision) decideAudits() error {
 func (d *Decision) decideDividers() (err error) {
 	if task := d.Facts.Task; task.Partitions.Count > 0 {
 		hint, _ := key.Choose(d.Next.Keys, task, d.Facts.Keys, d.Columns) // In mode Full, a key that is wrong does no harm.
-		d.Dividers, err = partition.Candidates(task, d.Columns, hint.Columns)
+		// Each range is a query of its own, and might number the rows in another way.
+		fixed := slices.DeleteFunc(hint.Columns, func(column schema.Column) bool { return d.Next.Generated[column.Name] != "" })
+		d.Dividers, err = partition.Candidates(task, d.Columns, fixed)
 	}
 	return err
 }
@@ -148,6 +157,7 @@ func (d *Decision) recordFallbacks(fallbacks []Fallback) error {
 	for _, fallback := range fallbacks {
 		d.Events = append(d.Events, fallback.Events...)
 		d.SnapshotRefused = d.SnapshotRefused || fallback.SnapshotRefused
+		d.CameShort = d.CameShort || fallback.CameShort
 		if fallback.Rejection == nil {
 			continue
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 // Fallback is what a pass has found that keeps it from publishing, and that another pass can get around.
-// The passes come to an end, since each fallback rules out a mode, a way to PreCheck or an audit, and stale snapshots are counted.
+// The passes come to an end, since each fallback rules out a mode, a way to PreCheck or an audit, and stale snapshots and short reads are counted.
 type Fallback struct {
 	// Mode, if it is set, is the one to fall back to.
 	Mode api.Mode
@@ -18,6 +18,8 @@ type Fallback struct {
 	Events    []api.Event
 	// SnapshotRefused says that the source gives no snapshot of the relation.
 	SnapshotRefused bool
+	// CameShort says that a whole read had fewer rows than its PreCheck.
+	CameShort bool
 	// Redo says how much of the pass is lost.
 	Redo Redo
 }
@@ -63,6 +65,9 @@ func PreCheckFailed(unchecked key.Key, cause error) *Fallback {
 		event.Warning(api.ReasonPreCheckSkipped, "[PreCheck] Merge key %s was checked after the read instead: %v", unchecked, cause),
 	}}
 }
+
+// ShortRead has the rows counted and read once more.
+func ShortRead() *Fallback { return &Fallback{CameShort: true, Redo: RedoSnapshot} }
 
 // InNewSnapshot marks a fallback that came after the snapshot had ended.
 func (f *Fallback) InNewSnapshot() *Fallback {

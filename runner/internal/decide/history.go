@@ -52,19 +52,23 @@ func (d *Decision) decideHistory() error {
 }
 
 // HistoryChanges returns what a commit does to the history and to a change log, and notes the log in the state to publish.
-// That state has to have its key and its time.
-func (d *Decision) HistoryChanges(next *state.State) (toHistory, toLog *history.Change) {
+// That state has to have its time. pairBy is the key to tell updates from deletes by, and compared what Compared has returned.
+func (d *Decision) HistoryChanges(next *state.State, pairBy key.Key, compared schema.Columns) (toHistory, toLog *history.Change) {
 	kept, stored := d.Facts.Task.History, d.Facts.Found.Stored()
 	change := &history.Change{Reshaped: d.Reshaped, Generation: stored.Generation + 1, At: d.Facts.Now}
 	if kept != nil && d.Facts.Found.HasOwnRows() || !d.StartsAfresh() {
 		change.Records, change.Copied = true, d.copiedColumns()
-		change.Key = d.comparableKey(next.Keys.InUse, change.Copied)
+		change.Key = d.comparableKey(pairBy, change.Copied)
 	}
+	if change.Carries() && key.Key(change.Copied.Names()).Covers(compared.Names()) {
+		change.Compared = compared
+	}
+	gap := d.StartsAfresh() || d.RefreshesIgnored()
 	if kept == nil {
 		if d.emptied != nil {
 			toHistory = &history.Change{Emptied: d.emptied}
 		}
-		return toHistory, d.Log.Advance(next, change, d.StartsAfresh())
+		return toHistory, d.Log.Advance(next, change, gap)
 	}
 
 	change.Shape, change.Since, change.Emptied = stored.Columns, stored.Generation, d.emptied
@@ -74,7 +78,7 @@ func (d *Decision) HistoryChanges(next *state.State) (toHistory, toLog *history.
 	if retention := kept.Retention.Value(); retention > 0 {
 		change.KeepFrom = d.Facts.Now.Add(-retention)
 	}
-	return change, d.Log.Advance(next, change, d.StartsAfresh())
+	return change, d.Log.Advance(next, change, gap)
 }
 
 // copiedColumns returns those of the old rows whose values are kept.

@@ -1,8 +1,11 @@
 package decide
 
 import (
+	"cmp"
+
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/position"
 )
 
 // decidePosition keeps a standby from taking the target back in time. A primary is the truth, even if it has gone back.
@@ -16,9 +19,17 @@ func (d *Decision) decidePosition() error {
 	if !published.Known() {
 		return nil
 	}
+	if !shareAStream(observed.From, published) { // Another server has taken the name, and may have been filled from an older dump.
+		d.Next.Mark, d.SourceRewound = nil, true
+		return nil
+	}
+	d.Next.Position.Timeline = cmp.Or(observed.To.Timeline, published.Timeline)
+
 	// A new timeline may have left the old one before the last read, and have grown past it since.
-	newTimeline := observed.From.Timeline > published.Timeline
-	behind := observed.From.Behind(published)
+	// An old one lacks all that the new one has added, however far it has grown.
+	now, then := observed.From.Timeline, published.Timeline
+	newTimeline, oldTimeline := then > 0 && now > then, now > 0 && now < then
+	behind := observed.From.Behind(published) || oldTimeline
 	if behind && observed.Standby && !newTimeline && !Allows(facts.Plan, facts.Task, api.GuardRewind) {
 		return fault.New(api.ReasonSourceBehind, "the source is a standby that has not yet got all the changes that %s has, and would take it back in time, "+
 			"so it is unchanged: let the standby catch up, or read from its primary. If the source was restored on purpose, %s",
@@ -32,4 +43,13 @@ func (d *Decision) decidePosition() error {
 		d.Next.Mark, d.SourceRewound = nil, true
 	}
 	return nil
+}
+
+func shareAStream(a, b position.Position) bool {
+	for stream := range a.Streams {
+		if _, shared := b.Streams[stream]; shared {
+			return true
+		}
+	}
+	return false
 }

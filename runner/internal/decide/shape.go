@@ -21,6 +21,9 @@ func (d *Decision) decideColumns() error {
 	if err != nil {
 		return err
 	}
+	if selected, err = schema.IgnoreChanges(d.Facts.Columns, selected, d.Facts.Task); err != nil {
+		return err
+	}
 	if err := d.takeOwnership(selected); err != nil {
 		return err
 	}
@@ -32,7 +35,7 @@ func (d *Decision) decideColumns() error {
 	d.Columns, d.Changes, d.emptied, d.Next.Layout = evolution.Read, evolution.Changes, evolution.Emptied, evolution.Layout
 	d.Reshaped = before != nil && before.Synced().Description() != d.Columns.Description()
 	if d.Reshaped {
-		d.Next.Keys.RestUntil = time.Time{}
+		d.Next.Keys.RestUntil, d.Next.Keys.Moved, d.Next.Generated = time.Time{}, nil, nil
 	}
 	d.reportColumns()
 	if refuse := d.Facts.Dialect.Refuse; refuse != nil {
@@ -53,7 +56,7 @@ func (d *Decision) takeOwnership(selected schema.Columns) error {
 	}
 	// What is known of a view's keys, a downgrade above all, still counts after a move to another host or Pipeline.
 	if d.Next.Owner.Relation != facts.Owner.Relation {
-		d.Next.Keys = key.State{}
+		d.Next.Keys, d.Next.Generated = key.State{}, nil
 	}
 	d.Next.Owner, d.Next.Model = facts.Owner, nil
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/decide"
 	"github.com/viewsync/viewsync/runner/internal/event"
+	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/memory"
 	"github.com/viewsync/viewsync/runner/internal/partition"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
@@ -58,6 +59,13 @@ func Run(ctx context.Context, tools Tools, decision *decide.Decision, snapshot s
 	tools.Progress.SetRowsRead(0)
 
 	fallback, err := r.run(ctx)
+	if fallback == nil && (err == nil || fault.Reason(err) == api.ReasonShrinkRefused) { // A short read may be what has tripped that guard.
+		short, checkErr := r.checkCount(ctx)
+		if short != nil {
+			return Delta{}, short, nil
+		}
+		err = cmp.Or(err, checkErr)
+	}
 	if fallback != nil || err != nil {
 		return Delta{}, fallback, err
 	}
@@ -80,7 +88,9 @@ type read struct {
 	split partition.Split
 	// seenByAll has the watermark column as it was before any range took a snapshot of its own.
 	seenByAll *axis.Span
-	delta     Delta
+	// counted is how many rows the PreCheck found, if there was one.
+	counted int64
+	delta   Delta
 }
 
 func (r *read) run(ctx context.Context) (*decide.Fallback, error) {
@@ -175,6 +185,9 @@ func (r *read) newScanner(tallies bool) *scanner {
 	order := scanOrder{Columns: d.Columns, At: d.Facts.Now, Evidence: d.Next.Evidence, Split: r.split, Tallies: tallies}
 	if d.Mode == api.ModeFull {
 		order.Evidence = watermark.Initial(d.Columns)
+	}
+	if key := d.Key.Columns; d.Mode == api.ModeRowHash && len(key) == 1 && axis.IsWhole(key[0]) {
+		order.NumberKey = &key[0]
 	}
 	if d.Window != nil {
 		order.WindowFrom = d.Window.From

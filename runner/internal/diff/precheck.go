@@ -22,6 +22,7 @@ func (r *read) preCheck(ctx context.Context, way decide.PreCheck) (*decide.Fallb
 	counts, err := r.snapshot.Count(ctx, chosen.Columns)
 	switch {
 	case err == nil && counts.Holds():
+		r.counted = counts.Rows
 		return nil, nil
 	case err == nil:
 		return decide.KeyRejected(key.PreCheck, chosen.Key, counts), nil
@@ -77,6 +78,8 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 		return decide.KeyRejected(key.PreCheck, chosen.Key, counts).InNewSnapshot(), nil
 	case countErr != nil && fallback == nil && err == nil:
 		return r.preCheck(ctx, decide.PreCheckFirst)
+	case countErr == nil:
+		r.counted = counts.Rows
 	}
 	return fallback, err
 }

@@ -26,6 +26,8 @@ type scanOrder struct {
 	Evidence watermark.Evidence `json:"evidence"`
 	// WindowFrom is where Watermark would start to read, if it has a mark.
 	WindowFrom *int64 `json:"windowFrom"`
+	// NumberKey is the key of a merge, if that is one whole number.
+	NumberKey *schema.Column `json:"numberKey"`
 	// Tallies says that the audits' figures are taken on the way.
 	Tallies bool            `json:"tallies"`
 	Split   partition.Split `json:"split"`
@@ -56,10 +58,14 @@ type Findings struct {
 	Outside int64              `json:"outside"`
 	// Gauge has the watermark column of all rows read, in that mode.
 	Gauge *axis.Span `json:"gauge"`
+	// Keys has the NumberKey of the staged rows.
+	Keys *axis.Span `json:"keys"`
 }
 
 func (s *scanner) newFindings() *Findings {
-	found := &Findings{Substitutes: value.Substitutes{}, Tallies: s.auditor.NewTallies(), Tracker: s.order.Evidence.NewTracker(s.order.Columns)}
+	found := &Findings{
+		Substitutes: value.Substitutes{}, Tallies: s.auditor.NewTallies(), Tracker: s.order.Evidence.NewTracker(s.order.Columns), Keys: axis.NewSpan(),
+	}
 	if s.watermark != nil {
 		found.Gauge = s.watermark.Gauge(s.order.At)
 	}
@@ -76,6 +82,7 @@ func (f *Findings) merge(other *Findings) {
 	f.Substitutes.Merge(other.Substitutes)
 	f.Tallies.Merge(other.Tallies)
 	f.Tracker.Merge(other.Tracker)
+	f.Keys.Merge(other.Keys)
 	if f.Gauge != nil {
 		f.Gauge.Merge(other.Gauge)
 	}
@@ -95,6 +102,9 @@ func (s *scanner) scan(ctx context.Context, snapshot source.Snapshot, window *ax
 	flush := func() error {
 		batch := batcher.Take()
 		found.Tracker.See(batch)
+		if s.order.NumberKey != nil {
+			found.Keys.Add(batch.Column(slices.Index(s.order.Columns, *s.order.NumberKey)))
+		}
 		if s.order.WindowFrom != nil {
 			found.Outside += axis.Below(batch.Column(slices.Index(s.order.Columns, s.watermark.Column)), *s.order.WindowFrom)
 		}

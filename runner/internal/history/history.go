@@ -41,8 +41,10 @@ type Change struct {
 	// Records says that the target's rows are viewsync's, and Copied which of their columns go into the history.
 	Records bool
 	Copied  schema.Columns
-	// Key distinguishes an update from a deletion. It holds on the new rows, and is nil if none does.
+	// Key distinguishes an update from a deletion. It holds on the new rows, and is nil if none does, or rows move between its values.
 	Key schema.Columns
+	// Compared is set if rows may be equal although their hashes are not. A Full load then goes by their values in these columns.
+	Compared schema.Columns
 	// Reshaped says that every row is written anew, since the columns have changed.
 	Reshaped bool
 
@@ -81,11 +83,29 @@ func (t Tables) RecordReplace(change *Change) []string {
 	if change == nil || !change.Records {
 		return nil
 	}
-	both := t.own("SELECT <hash>, 0 AS N FROM ") + t.Target + t.own(" UNION ALL SELECT <hash>, 1 FROM ") + t.Candidate
-	fewer := t.own("SELECT <hash>, SUM(N) AS STAYING FROM (") + both + t.own(") B GROUP BY <hash> HAVING COUNT(*) > 2 * SUM(N)")
-	numbered := t.own("SELECT T.*, ROW_NUMBER() OVER (PARTITION BY T.<hash> ORDER BY T.<generation>) - R.STAYING AS _VS_SURPLUS FROM ") +
-		t.Target + " T JOIN (" + fewer + t.own(") R ON R.<hash> = T.<hash>")
+	equal := t.equality(change)
+	both := fmt.Sprintf("SELECT %s, 0 AS N FROM %s UNION ALL SELECT %[1]s, 1 FROM %[3]s", equal.column, equal.old+equal.alias, equal.staged+equal.alias)
+	fewer := fmt.Sprintf("SELECT %s, SUM(N) AS STAYING FROM (%s) B GROUP BY %[1]s HAVING COUNT(*) > 2 * SUM(N)", equal.column, both)
+	numbered := fmt.Sprintf(t.own("SELECT T.*, ROW_NUMBER() OVER (PARTITION BY T.%s ORDER BY T.<generation>) - R.STAYING AS _VS_SURPLUS "+
+		"FROM %s T JOIN (%s) R ON R.%[1]s = T.%[1]s"), equal.column, equal.old, fewer)
 	return []string{t.record(change, "("+numbered+") T", " WHERE T._VS_SURPLUS > 0")}
+}
+
+// equality is the column in which equal rows agree, and the target and the candidate with that column, as SQL.
+type equality struct {
+	column, old, staged string
+	// alias follows either where only a subquery needs one.
+	alias string
+}
+
+func (t Tables) equality(change *Change) equality {
+	if change.Compared == nil {
+		return equality{column: t.own("<hash>"), old: t.Target, staged: t.Candidate}
+	}
+	digested := func(table string) string { // A row without a hash is not viewsync's, and has no version.
+		return "(SELECT T.*, " + t.Dialect.Digest("T", change.Compared) + " AS _VS_DIGEST FROM " + table + t.own(" T WHERE T.<hash> IS NOT NULL)")
+	}
+	return equality{column: "_VS_DIGEST", old: digested(t.Target), staged: digested(t.Candidate), alias: " T"}
 }
 
 // RecordJoined returns the statement that keeps the rows, as T, that a join picks.
@@ -118,15 +138,17 @@ func (c *Change) Carries() bool { return c != nil && c.Records && !c.Reshaped }
 
 // Carried returns a query for the candidate's rows, in which those that the target has too keep their generation and time.
 func (t Tables) Carried(change *Change, columns schema.Columns) string {
-	candidate, copyNumber := t.Candidate, "1"
+	equal := t.equality(change)
+	candidate, copyNumber := equal.staged, "1"
 	if change.Key == nil { // Rows may be equal, and each takes the place of one other.
-		candidate = t.own(`(SELECT *, ROW_NUMBER() OVER (PARTITION BY <hash> ORDER BY <hash>) AS _VS_COPY FROM `) + t.Candidate + ")"
+		candidate = fmt.Sprintf(t.own("(SELECT *, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY <hash>) AS _VS_COPY FROM %s)"), equal.column, equal.staged+equal.alias)
 		copyNumber = "C._VS_COPY"
 	}
-	old := t.own("(SELECT <hash>, <generation>, <written>, ROW_NUMBER() OVER (PARTITION BY <hash> ORDER BY <generation>) AS _VS_COPY FROM ") + t.Target + ")"
+	old := fmt.Sprintf(t.own("(SELECT %s, <generation>, <written>, ROW_NUMBER() OVER (PARTITION BY %[1]s ORDER BY <generation>) AS _VS_COPY FROM %s)"),
+		equal.column, equal.old+equal.alias)
 	return fmt.Sprintf(t.own("SELECT %s, C.<hash>, COALESCE(T.<generation>, %d) AS <generation>, COALESCE(T.<written>, %s) AS <written> "+
-		"FROM %s C LEFT JOIN %s T ON T.<hash> = C.<hash> AND T._VS_COPY = %s"),
-		t.Dialect.Each(columns, "C.%s", ", "), change.Generation, t.Dialect.Instant(change.At), candidate, old, copyNumber)
+		"FROM %s C LEFT JOIN %s T ON T.%s = C.%[6]s AND T._VS_COPY = %s"),
+		t.Dialect.Each(columns, "C.%s", ", "), change.Generation, t.Dialect.Instant(change.At), candidate, old, equal.column, copyNumber)
 }
 
 // Forget returns the statements that empty excluded columns, of those present, and remove versions past their retention.

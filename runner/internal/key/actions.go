@@ -41,9 +41,9 @@ func (k Keeper) Promote(ctx context.Context, rows Rows) error {
 		return fault.New(api.ReasonNoCandidateKey,
 			"%s has no candidate key to promote: look for one with action CheckKey, or set key.columns", k.Task.Target)
 	}
-	columns, missing := k.Columns.Only(candidate)
+	columns, missing := k.Columns.Hashed().Only(candidate)
 	if missing != nil {
-		return fault.New(api.ReasonNoCandidateKey, "candidate key %s has lost a column: look for another with action CheckKey", candidate)
+		return fault.New(api.ReasonNoCandidateKey, "candidate key %s has a column that is gone or in ignoreChanges: look for another with action CheckKey", candidate)
 	}
 	counts, err := rows.Count(ctx, columns)
 	if err != nil {

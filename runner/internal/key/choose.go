@@ -54,7 +54,7 @@ func preferred(state State, task api.TaskPlan, declared []Key, columns schema.Co
 		key, err := fromSpec(state, task, columns)
 		return key, api.KeyFromSpec, err
 	}
-	synced := Key(columns.Names())
+	synced := Key(columns.Hashed().Names())
 	usable := slices.DeleteFunc(slices.Clone(declared), func(key Key) bool {
 		// A key that was promoted in place of a rejected one keeps its place.
 		return !synced.Covers(key) || state.rejected(key) && state.InUse != nil && !key.Equal(state.InUse)
@@ -73,6 +73,10 @@ func preferred(state State, task api.TaskPlan, declared []Key, columns schema.Co
 func fromSpec(state State, task api.TaskPlan, columns schema.Columns) (Key, error) {
 	found, err := columns.Find("key.columns", task.Key.Columns...)
 	if err == nil {
+		named, _ := columns.Only(found)
+		if err := named.RefuseUnhashed("key.columns"); err != nil {
+			return nil, fault.New(api.ReasonInvalidSpec, "%s: %w", task.Relation, err)
+		}
 		return slices.Compact(slices.Sorted(slices.Values(found))), nil
 	}
 	// A key that once worked has lost a column, which is a downgrade. Any other is a mistake.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/definition"
 	"github.com/viewsync/viewsync/runner/internal/event"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/schema"
@@ -32,6 +33,8 @@ type Keeper struct {
 	Columns schema.Columns
 	// Offered is the candidate that an earlier run has reported.
 	Offered Key
+	// Generated is what the view's definition says, as far as that is known.
+	Generated definition.Generated
 
 	State  *State
 	Events *event.List
@@ -60,10 +63,15 @@ func (k Keeper) Use(holding Key, origin api.KeyOrigin) {
 }
 
 // offer makes a key the candidate.
-func (k Keeper) offer(holding Key, rows int64) {
-	caveat := ""
-	if former := k.State.Former; former != nil && !former.Equal(holding) {
+func (k Keeper) offer(found Found, rows int64) {
+	holding, caveat := found.Key, ""
+	switch former, doubt := k.State.Former, k.Doubt(holding); {
+	case former != nil && !former.Equal(holding):
 		caveat = fmt.Sprintf(", but is only a candidate: in place of %s it could hide duplicated rows", former)
+	case found.HasBinary:
+		caveat = ", but is only a candidate, since it has a binary column: if it identifies them, " + howToPromote
+	case doubt != "":
+		caveat = ", but " + doubt
 	}
 	if !holding.Equal(k.Offered) {
 		k.Events.Inform(api.ReasonKeyDiscovered, "key %s tells all %d rows apart%s", holding, rows, caveat)
@@ -77,8 +85,12 @@ func (k Keeper) ChooseNext(ctx context.Context, rows Rows, count int64, choice C
 	justRejected := k.Events.Has(api.ReasonSyncMethodDowngraded)
 	// Zero rows are no evidence for a key that is on trial, or for a new one.
 	if choice.Key != nil && !justRejected && (count > 0 || !choice.OnTrial) {
-		if holds, err := k.try(ctx, rows, choice); holds || err != nil {
+		holds, err := k.try(ctx, rows, choice)
+		if err != nil {
 			return err
+		}
+		if holds {
+			return k.reviewInUse(ctx, rows, count)
 		}
 	}
 	if count == 0 || len(k.Task.Key.Columns) > 0 || time.Now().Before(k.State.RestUntil) {
@@ -86,8 +98,11 @@ func (k Keeper) ChooseNext(ctx context.Context, rows Rows, count int64, choice C
 	}
 	found, err := k.search(ctx, rows, count)
 	first := k.State.Former == nil && k.State.Refused == nil
-	if found.Key != nil && !found.HasAmount && first && k.Task.Key.Promotion == api.PromotionAutomatic {
+	if found.Key != nil && !found.HasAmount && !found.HasBinary && first && k.Task.Key.Promotion == api.PromotionAutomatic {
 		k.Use(found.Key, api.KeyDiscovered)
+		if why := k.Doubt(found.Key); why != "" {
+			k.WarnUnstable(why, nil, count)
+		}
 	}
 	return err
 }
@@ -102,7 +117,7 @@ func (k Keeper) try(ctx context.Context, rows Rows, choice Choice) (holds bool, 
 	case !counts.Holds():
 		return false, k.Reject(Rejection{Check: PostCheck, Key: choice.Key, Why: counts.String()}, time.Now())
 	case choice.OnTrial && choice.Origin == api.KeyDiscovered && k.Task.Key.Promotion == api.PromotionManual:
-		k.offer(choice.Key, counts.Rows)
+		k.offer(Found{Key: choice.Key}, counts.Rows)
 	default:
 		k.Use(choice.Key, choice.Origin)
 	}
@@ -112,17 +127,12 @@ func (k Keeper) try(ctx context.Context, rows Rows, choice Choice) (holds bool, 
 // search looks for a key, and offers what it finds if that is not the one in use.
 func (k Keeper) search(ctx context.Context, rows Rows, count int64) (Found, error) {
 	started := time.Now()
-	found, err := Search(ctx, rows, k.Columns)
+	found, err := k.best(ctx, rows)
 	if err != nil {
-		if ctx.Err() != nil || !k.Action.Loads() {
-			return Found{}, err
-		}
-		// The rows are loaded, and worth more than a key.
-		k.Events.Warn(api.ReasonKeySearchFailed, "the search for a key failed, and is left to the next run: %v", err)
-		return Found{}, nil
+		return Found{}, k.excuse(ctx, err)
 	}
 
-	if k.State.InUse != nil && (found.Key == nil || found.Key.Equal(k.State.InUse)) {
+	if inUse := k.State.InUse; inUse != nil && (found.Key == nil || found.Key.Equal(inUse) || found.HasAmount && k.Doubt(inUse) != "") {
 		k.State.Candidate = nil
 		return found, nil
 	}
@@ -130,9 +140,21 @@ func (k Keeper) search(ctx context.Context, rows Rows, count int64) (Found, erro
 	isNews := k.State.Refused == nil && (!k.State.Fruitless || !k.Action.Loads())
 	k.State.RecordSearch(found, started, time.Now())
 	if found.Key != nil {
-		k.offer(found.Key, count)
-	} else if isNews {
+		k.offer(found, count)
+		return found, nil
+	}
+	if isNews {
 		k.Events.Inform(api.ReasonNoKeyFound, "staying on Full: %s", k.State.NoKeyAdvice())
 	}
+	k.warnOfMadeUpIdentifier()
 	return found, nil
+}
+
+// excuse turns a search's error into a warning if rows are loaded, since those are worth more than a key.
+func (k Keeper) excuse(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil || !k.Action.Loads() {
+		return err
+	}
+	k.Events.Warn(api.ReasonKeySearchFailed, "the search for a key failed, and is left to the next run: %v", err)
+	return nil
 }

@@ -47,6 +47,8 @@ type Profile struct {
 	HasNull bool
 	// HasFraction is measured only for a column that MayBeWhole.
 	HasFraction bool
+	// HasLong is measured only for a column that has a LongestKey.
+	HasLong bool
 }
 
 // Rows are loaded rows that can be searched for a key. Values compare by their bytes.

@@ -14,6 +14,8 @@ type rank int
 
 const (
 	identifier rank = iota
+	// binaryIdentifier is only ever offered, since bytes may as well be a checksum of the row.
+	binaryIdentifier
 	moment
 	plain
 	amount
@@ -55,19 +57,41 @@ func MayBeWhole(column schema.Column) bool {
 	return column.Unscaled && (!column.Overridden || column.Type.Kind == landing.Text) && isIdentifier(column.Name)
 }
 
-func rankOf(column schema.Column, profile Profile) rank {
-	if profile.HasNull || isAudit(column.Name) {
-		return never
+// longestBinaryKey is in bytes. It takes a UUID, as bytes or spelt out, and a SHA-256.
+const longestBinaryKey = 36
+
+// LongestKey returns the length that a binary column's landed values may have in a key, or zero for any other column.
+func LongestKey(column schema.Column) int {
+	switch {
+	case typeOf(column).Kind != landing.Binary:
+		return 0
+	case column.Type.Kind == landing.Text:
+		return len(`\x`) + 2*longestBinaryKey
 	}
-	// An amount that lands as text is still an amount.
-	kind := column.Type
-	if kind.Kind == landing.Text {
-		kind = column.Natural
+	return longestBinaryKey
+}
+
+// typeOf looks through an override to text, since an amount that lands so is still an amount. Bytes that are converted really are text.
+func typeOf(column schema.Column) landing.Type {
+	if column.Type.Kind == landing.Text && !column.Converted {
+		return column.Natural
+	}
+	return column.Type
+}
+
+func rankOf(column schema.Column, profile Profile) rank {
+	if profile.HasNull || column.Unhashed || isAudit(column.Name) {
+		return never
 	}
 	named := isIdentifier(column.Name)
 
-	switch kind.Kind {
-	case landing.JSON, landing.Binary, landing.Boolean:
+	switch kind := typeOf(column); kind.Kind {
+	case landing.JSON, landing.Boolean:
+		return never
+	case landing.Binary:
+		if named && !profile.HasLong {
+			return binaryIdentifier
+		}
 		return never
 	case landing.Real, landing.Double:
 		return amount

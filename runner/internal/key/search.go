@@ -20,17 +20,46 @@ const (
 type Found struct {
 	Key       Key
 	HasAmount bool
+	HasBinary bool
+	// LeftOut names the columns that were not tried, although a user may know one of them to be the key.
+	LeftOut []string
 	// GaveUp says that the search ended at maxNearKeys, with candidates left.
 	GaveUp bool
 }
 
-// Search returns the best key of up to three columns, or none. Candidates are
+// Search returns the best key of up to three columns that covers none of those to avoid, or none. Candidates are
 // tried on a sample in memory, so the warehouse is asked only about likely ones.
-func Search(ctx context.Context, rows Rows, columns schema.Columns) (Found, error) {
+func Search(ctx context.Context, rows Rows, columns schema.Columns, avoid ...Key) (found Found, err error) {
 	eligible, ranks, err := rankColumns(ctx, rows, columns)
-	if err != nil || len(eligible) == 0 {
-		return Found{}, err
+	if err == nil && len(eligible) > 0 {
+		found, err = searchAmong(ctx, rows, eligible, ranks, positionsOf(avoid, eligible))
 	}
+	for _, column := range columns.Hashed() {
+		if LongestKey(column) > 0 && !slices.Contains(eligible, column) {
+			found.LeftOut = append(found.LeftOut, column.Name)
+		}
+	}
+	return found, err
+}
+
+// positionsOf has -1 for a column that is missing, which no candidate then covers.
+func positionsOf(keys []Key, columns schema.Columns) [][]int {
+	all, positions := columns.Names(), make([][]int, len(keys))
+	for i, key := range keys {
+		for _, name := range key {
+			positions[i] = append(positions[i], slices.Index(all, name))
+		}
+	}
+	return positions
+}
+
+func coversAny(candidate []int, keys [][]int) bool {
+	return slices.ContainsFunc(keys, func(key []int) bool {
+		return !slices.ContainsFunc(key, func(position int) bool { return !slices.Contains(candidate, position) })
+	})
+}
+
+func searchAmong(ctx context.Context, rows Rows, eligible schema.Columns, ranks []rank, avoid [][]int) (Found, error) {
 	known := &evidence{rows: rows, columns: eligible, clashing: newPairs(len(eligible), maxNearKeys*clashRows/2)}
 	if err := known.addSample(ctx, rows.Sample); err != nil || known.samples == nil {
 		return Found{}, err
@@ -40,14 +69,17 @@ func Search(ctx context.Context, rows Rows, columns schema.Columns) (Found, erro
 		if err := ctx.Err(); err != nil {
 			return Found{}, err
 		}
-		if known.refutes(candidate) {
+		if coversAny(candidate, avoid) || known.refutes(candidate) {
 			continue
 		}
 		if known.nearKeys == maxNearKeys {
 			return Found{GaveUp: true}, nil
 		}
 		if holding, err := known.try(ctx, candidate); holding != nil || err != nil {
-			return Found{Key: holding, HasAmount: slices.ContainsFunc(candidate, func(i int) bool { return ranks[i] == amount })}, err
+			has := func(wanted rank) bool {
+				return slices.ContainsFunc(candidate, func(i int) bool { return ranks[i] == wanted })
+			}
+			return Found{Key: holding, HasAmount: has(amount), HasBinary: has(binaryIdentifier)}, err
 		}
 	}
 	return Found{}, nil

@@ -2,11 +2,13 @@ package key
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
 )
 
 const (
@@ -26,6 +28,11 @@ type State struct {
 	Refused       Key            `json:"refused,omitempty"`
 	Candidate     Key            `json:"candidate,omitempty"`
 	LastDowngrade *api.Downgrade `json:"lastDowngrade,omitempty"`
+	// BinaryCandidate says that the last search found one with a binary column, and LeftOut what it did not try.
+	BinaryCandidate bool     `json:"binaryCandidate,omitempty"`
+	LeftOut         []string `json:"leftOut,omitempty"`
+	// Moved is a key between whose values a run has seen rows move, although the view's definition says nothing against it.
+	Moved Key `json:"moved,omitempty"`
 	// Fruitless says that the last search found nothing, and GaveUp that it ended early.
 	Fruitless bool `json:"fruitless,omitempty"`
 	GaveUp    bool `json:"gaveUp,omitempty"`
@@ -39,20 +46,35 @@ func (s *State) Use(key Key, origin api.KeyOrigin) {
 	if !key.Equal(s.InUse) {
 		candidate = nil
 	}
-	*s = State{InUse: key, Origin: origin, Candidate: candidate, LastDowngrade: s.LastDowngrade}
+	*s = State{InUse: key, Origin: origin, Candidate: candidate, LastDowngrade: s.LastDowngrade, Moved: s.Moved}
 }
 
 // SetAside stops using the key, and remembers it.
 func (s *State) SetAside() {
 	if s.InUse != nil {
-		*s = State{Former: s.InUse, LastDowngrade: s.LastDowngrade}
+		*s = State{Former: s.InUse, LastDowngrade: s.LastDowngrade, Moved: s.Moved}
 	}
 }
 
 // Reject records a downgrade.
 func (s *State) Reject(key Key, reason string, now time.Time) {
 	s.SetAside()
-	*s = State{Former: s.Former, Refused: key, LastDowngrade: &api.Downgrade{Time: metav1.NewTime(now).Rfc3339Copy(), Key: key, Reason: reason}}
+	*s = State{Former: s.Former, Refused: key, Moved: s.Moved, LastDowngrade: &api.Downgrade{Time: metav1.NewTime(now).Rfc3339Copy(), Key: key, Reason: reason}}
+}
+
+// Forget drops every key that has one of these columns, which is no downgrade. It returns the one in use, if that is among them.
+func (s *State) Forget(columns []string) (wasInUse Key) {
+	inUse := s.InUse
+	for _, key := range []*Key{&s.InUse, &s.Former, &s.Refused, &s.Candidate} {
+		if slices.ContainsFunc(*key, func(name string) bool { return slices.Contains(columns, name) }) {
+			*key = nil
+		}
+	}
+	if s.InUse != nil {
+		return nil
+	}
+	s.Origin = ""
+	return inUse
 }
 
 // Reconsider forgets the refusal of a key that was never in use and is no longer wanted, such as a mistake in key.columns.
@@ -65,6 +87,7 @@ func (s *State) Reconsider(choice Choice) {
 // RecordSearch notes how a search ended, with its find as the candidate.
 func (s *State) RecordSearch(found Found, started, now time.Time) {
 	s.Candidate, s.Fruitless, s.GaveUp, s.RestUntil = found.Key, found.Key == nil, found.GaveUp, time.Time{}
+	s.BinaryCandidate, s.LeftOut = found.HasBinary, found.LeftOut
 	if s.Fruitless && now.Sub(started) > slowSearch {
 		s.RestUntil = now.Add(searchRest)
 	}
@@ -82,6 +105,10 @@ func (s *State) NoKeyAdvice() string {
 	if s.GaveUp {
 		return fmt.Sprintf("the search gave up after %d sets of columns that tell nearly all rows apart, but not all. "+
 			"Name the key in key.columns, or set mode to Full", maxNearKeys)
+	}
+	if s.LeftOut != nil {
+		return fmt.Sprintf("no set of up to three columns tells the rows apart, leaving out %s as binary or made up anew in each read. "+
+			"If the key is among those, name it in key.columns; else add the main table's key to the view's SELECT", names.List(s.LeftOut))
 	}
 	return "no set of up to three columns tells the rows apart. Add the main table's key to the view's SELECT, or name a wider key in key.columns"
 }
@@ -101,6 +128,8 @@ func (s *State) Explain(task api.TaskPlan) string {
 			text += fmt.Sprintf(" If the rows are right as they are, %s holds: %s.", s.Candidate, howToPromote)
 		}
 		return text
+	case s.Candidate != nil && s.BinaryCandidate:
+		return fmt.Sprintf("Full, since key %s has a binary column, and so is not promoted by itself. If it identifies the rows, %s.", s.Candidate, howToPromote)
 	case s.Candidate != nil && s.Former == nil && task.Key.Promotion == api.PromotionAutomatic:
 		return fmt.Sprintf("Full, since key %s has an amount in it, which may be unique only by chance. "+
 			"Add the main table's key to the view's SELECT; or, to use this one, %s.", s.Candidate, howToPromote)

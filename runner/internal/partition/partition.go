@@ -22,6 +22,9 @@ func Candidates(task api.TaskPlan, columns, key schema.Columns) (schema.Columns,
 		return nil, fault.New(api.ReasonInvalidSpec, "%s: %w", task.Relation, err)
 	}
 	named, _ := columns.Only(found)
+	if err := named.RefuseUnhashed("partitions.column"); err != nil {
+		return nil, fault.New(api.ReasonInvalidSpec, "%s: %w", task.Relation, err)
+	}
 	if !fits(named[0]) {
 		return nil, fault.New(api.ReasonInvalidSpec, "%s: partitions.column %q is of type %s and lands as %s: name a whole number, a date or a timestamp",
 			task.Relation, named[0].Name, named[0].SourceType, named[0].Type)

@@ -35,13 +35,19 @@ type Hasher struct {
 
 // NewHasher returns a Hasher that takes columns in name order, so that reordering them changes nothing.
 func NewHasher(columns schema.Columns) *Hasher {
-	order := make([]int, len(columns))
-	for i := range order {
-		order[i] = i
+	var order []int
+	for i, column := range columns {
+		if !column.Unhashed {
+			order = append(order, i)
+		}
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(columns[a].Name, columns[b].Name) })
 
-	digest := xxh3.HashString128(columns.Description()).Bytes()
+	description := columns.Description()
+	for _, name := range columns.UnhashedNames() { // Else a row's other values could pass for those of other columns.
+		description += "\x00unhashed\x00" + name
+	}
+	digest := xxh3.HashString128(description).Bytes()
 	return &Hasher{order: order, buffer: digest[:]}
 }
 

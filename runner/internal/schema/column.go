@@ -59,6 +59,8 @@ type Column struct {
 	Overridden bool         `json:"overridden,omitempty"`
 	// Converted says that an override has asked for the Conversion.
 	Converted bool `json:"converted,omitempty"`
+	// Unhashed says that ignoreChanges names it: it lands with a row, and is no reason to write one.
+	Unhashed bool `json:"unhashed,omitempty"`
 	// Kept marks a column that is no longer synced, and holds NULL.
 	Kept bool `json:"kept,omitempty"`
 }

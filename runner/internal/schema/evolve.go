@@ -111,6 +111,12 @@ func (e *evolver) take(column Column) {
 	case was.Type == column.Type && was.Converted != column.Converted:
 		e.note("kept %q %s, whose values now land in another form", column.Target, column.Type)
 	}
+	switch {
+	case column.Unhashed && !was.Unhashed:
+		e.note("began to ignore changes in %q", column.Target)
+	case was.Unhashed && !column.Unhashed:
+		e.note("ceased to ignore changes in %q", column.Target)
+	}
 	if was.Type != column.Type {
 		e.retype(was, column)
 	}
@@ -150,10 +156,7 @@ func (e *evolver) retype(was, now Column) {
 
 // inSource returns the source's present spelling of a column, or nothing if it is gone.
 func (e *evolver) inSource(name string) string {
-	all := make([]string, len(e.described))
-	for i, column := range e.described {
-		all[i] = column.Name
-	}
+	all := sourceNames(e.described)
 	if found := names.Match(name, all); found != nil {
 		return all[found[0]]
 	}
@@ -162,7 +165,7 @@ func (e *evolver) inSource(name string) string {
 
 func (e *evolver) excluded(name string) bool {
 	present := e.inSource(name)
-	return present != "" && !e.selected.has(present) || named(name, e.task.ExcludeIfPresent...)
+	return present != "" && !e.selected.has(present) || slices.Contains(covered(append(sourceNames(e.described), name), e.task.ExcludeIfPresent), name)
 }
 
 // lose sees to a column of the table that nothing fills.

@@ -8,10 +8,12 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/definition"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/position"
 	"github.com/viewsync/viewsync/runner/internal/schema"
+	"github.com/viewsync/viewsync/runner/internal/volatile"
 	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
@@ -33,6 +35,9 @@ type State struct {
 	// Strict says that no row in the table holds a substitute.
 	Strict bool      `json:"strict,omitempty"`
 	Keys   key.State `json:"keys"`
+	// Generated is what the view's definition said when it was last read. Volatile is what the last merges have seen.
+	Generated definition.Generated `json:"generated,omitzero"`
+	Volatile  volatile.Streak      `json:"volatile,omitzero"`
 	// Mark is set in mode Watermark, and Evidence in mode RowHash.
 	Mark     *watermark.Mark    `json:"mark,omitempty"`
 	Evidence watermark.Evidence `json:"evidence,omitzero"`

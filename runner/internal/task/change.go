@@ -17,10 +17,10 @@ import (
 func newChange(decision *decide.Decision, delta diff.Delta, c checked, results resultBuilder) sqlcore.Change {
 	next, events := c.next, c.events
 	advanceContent(&next, decision, delta, c.rows)
-	warnOfMissedRows(&events, decision, delta, c.rows)
+	warnOfMissedRows(&events, decision, delta.Findings.Outside-c.overlap.AlikeOutside, c.rows.Deleted)
 	warnOfRead(&events, decision, delta)
 	next.Mark = nextMark(decision, delta, next.Keys.InUse)
-	next.Evidence = nextEvidence(&events, decision, delta, c.rows)
+	next.Evidence = nextEvidence(&events, decision, delta, c)
 	if c.lost != "" {
 		events.Warn(api.ReasonTargetReloaded, "the table was rebuilt without %s that it had been given: add them again", c.lost)
 	}
@@ -28,7 +28,10 @@ func newChange(decision *decide.Decision, delta diff.Delta, c checked, results r
 	change := sqlcore.Change{
 		Staged: delta.Staged, CopyAside: decision.CopyAside, NewLog: decision.Log.New, DropsOldLogs: decision.Log.DropsOld, Started: results.started,
 	}
-	change.History, change.Log = decision.HistoryChanges(&next)
+	change.History, change.Log = decision.HistoryChanges(&next, c.pairBy, c.compared)
+	if c.overlap.Alike > 0 {
+		change.Alike = &sqlcore.Likeness{Key: decision.Key.Columns, Columns: c.compared}
+	}
 
 	result := statusOf(results.plan, results.task, next)
 	result.Mode, result.Rows, result.TargetRows, result.Ranges, result.Events = reportedMode(decision, next), c.rows, next.Rows, delta.Ranges, events
@@ -53,7 +56,7 @@ func advanceContent(next *state.State, decision *decide.Decision, delta diff.Del
 	if decision.Mode == api.ModeFull {
 		// A Full load counts as a change, unless it writes the very rows that the last one did.
 		sum := fmt.Sprintf("%016x%016x", delta.Findings.Sum.Hi, delta.Findings.Sum.Lo)
-		if next.Sum != sum || decision.StartsAfresh() || before != rows.Read || !facts.Found.Table.Fits(next.Columns) {
+		if next.Sum != sum || decision.StartsAfresh() || decision.RefreshesIgnored() || before != rows.Read || !facts.Found.Table.Fits(next.Columns) {
 			next.Sum, next.ContentID = sum, newID
 		}
 	} else if rows.Written() > 0 || before != next.Rows { // Models have to learn of rows that were removed by hand, too.

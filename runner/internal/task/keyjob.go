@@ -55,7 +55,10 @@ func (k *keyJob) stage(ctx context.Context, _ []decide.Fallback) (_ *sqlcore.Par
 	k.tools.Progress.Step(api.StepCheck)
 	plan, next := k.tools.Plan, k.found.Stored()
 	var events event.List
-	keeper := key.Keeper{Task: k.tools.Task, Action: plan.Action, Columns: next.Columns.Synced(), Offered: next.Keys.Candidate, State: &next.Keys, Events: &events}
+	keeper := key.Keeper{
+		Task: k.tools.Task, Action: plan.Action, Columns: next.Columns.Synced().WithIgnored(k.tools.Task), Offered: next.Keys.Candidate,
+		Generated: next.Generated, State: &next.Keys, Events: &events,
+	}
 	if plan.Action == api.ActionPromote {
 		err = keeper.Promote(ctx, k.tools.Target.Published())
 	} else {

@@ -86,16 +86,21 @@ func (s *syncJob) stage(ctx context.Context, fallbacks []decide.Fallback) (*sqlc
 	if fallback != nil || err != nil {
 		return nil, fallback, err
 	}
-	if decision.Mode == api.ModeFull {
-		s.closeSnapshot() // No check falls back from Full, and the source need not hold its locks through the search for a key.
+	if reached := s.snapshot.Position().To; reached.Known() { // Some sources take the snapshot only as they read.
+		decision.Next.Position.Streams = reached.Streams
 	}
-	checked, fallback, err := check(ctx, s.tools.Target, decision, delta)
+	checker := newChecker(s.tools.Target, decision, delta)
+	if decision.Mode == api.ModeFull {
+		err = checker.checkFull(ctx, s.snapshot, s.closeSnapshot)
+	} else {
+		fallback, err = checker.checkMerge(ctx, s.snapshot)
+	}
 	if fallback != nil || err != nil {
 		return nil, fallback, err
 	}
 	s.closeSnapshot()
 
-	part := &sqlcore.Part{Target: s.tools.Target, Change: newChange(decision, delta, checked, *s.results)}
+	part := &sqlcore.Part{Target: s.tools.Target, Change: newChange(decision, delta, checker.checked, *s.results)}
 	s.mode, s.audits = decision.Mode, part.Change.State.LastRun.Result.Audits
 	s.pending[s.tools.Task.Name] = &part.Change.State
 	return part, nil, nil

@@ -1,6 +1,8 @@
 package task
 
 import (
+	"slices"
+
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/decide"
 	"github.com/viewsync/viewsync/runner/internal/diff"
@@ -22,24 +24,35 @@ func nextMark(decision *decide.Decision, delta diff.Delta, inUse key.Key) *water
 }
 
 // warnOfMissedRows is for a whole read that has taken the place of a Watermark one.
-func warnOfMissedRows(events *event.List, decision *decide.Decision, delta diff.Delta, rows api.RowCounts) {
-	if changed := delta.Findings.Outside; decision.Mode == api.ModeRowHash && decision.Window != nil && changed+rows.Deleted > 0 {
+func warnOfMissedRows(events *event.List, decision *decide.Decision, changed, deleted int64) {
+	if decision.Mode == api.ModeRowHash && decision.Window != nil && changed+deleted > 0 {
 		events.Warn(api.ReasonWatermarkMissed, "Watermark on %q had missed %d of the rows (%d new or changed, %d deleted), which a whole read has now repaired. %s",
-			decision.Watermark.Column.Name, changed+rows.Deleted, changed, rows.Deleted, watermark.Cure)
+			decision.Watermark.Column.Name, changed+deleted, changed, deleted, watermark.Cure)
 	}
 }
 
 // nextEvidence returns what speaks for Watermark after this run, and makes or withdraws the offer.
-func nextEvidence(events *event.List, decision *decide.Decision, delta diff.Delta, rows api.RowCounts) watermark.Evidence {
+func nextEvidence(events *event.List, decision *decide.Decision, delta diff.Delta, c checked) watermark.Evidence {
 	if decision.Facts.Task.Mode != api.ModeRowHash {
 		return watermark.Evidence{}
 	}
 	evidence, whyWithdrawn := delta.Findings.Tracker.AfterFull(), "a Full load has started the count anew"
-	if decision.Mode != api.ModeFull {
-		evidence, whyWithdrawn = delta.Findings.Tracker.AfterMerge(rows.Written(), rows.Deleted), "it has missed a change. "+watermark.Cure
+	switch {
+	case decision.Mode == api.ModeFull:
+	case decision.Rehashes: // Every row was staged, as in a Full load.
+		whyWithdrawn = "a change of ignoreChanges has started the count anew"
+	default:
+		evidence, whyWithdrawn = delta.Findings.Tracker.AfterMerge(c.rows.Written(), c.rows.Deleted), "it has missed a change. "+watermark.Cure
 	}
+	unfit := func(column string) bool {
+		return c.next.Generated[column] != "" || slices.Contains(c.volatile, column) || slices.Contains(decision.Columns.UnhashedNames(), column)
+	}
+	evidence = evidence.Without(unfit)
 	stored := decision.Facts.Found.Stored()
 	was, now := stored.Evidence.Candidate(stored.Columns), evidence.Candidate(decision.Next.Columns)
+	if unfit(was) {
+		whyWithdrawn = "it does not say when a row has changed"
+	}
 	if was != now && was != "" {
 		events.Inform(api.ReasonWatermarkWithdrawn, "%q is no longer offered for Watermark: %s", was, whyWithdrawn)
 	}

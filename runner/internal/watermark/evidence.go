@@ -1,6 +1,7 @@
 package watermark
 
 import (
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -26,7 +27,7 @@ type Evidence struct {
 // Initial returns the evidence before any row: every column of a fitting type is in the running.
 func Initial(columns schema.Columns) Evidence {
 	marks := map[string]int64{}
-	for _, column := range columns {
+	for _, column := range columns.Hashed() {
 		if axis.IsTime(column) || axis.IsWhole(column) && column.Type.Scale == 0 {
 			marks[column.Name] = math.MinInt64
 		}
@@ -91,6 +92,13 @@ func (t *Tracker) AfterMerge(written, deleted int64) Evidence {
 		return Evidence{}
 	}
 	return after
+}
+
+// Without takes the columns that cannot serve out of the running.
+func (e Evidence) Without(unfit func(column string) bool) Evidence {
+	e.Marks = maps.Clone(e.Marks)
+	maps.DeleteFunc(e.Marks, func(column string, _ int64) bool { return unfit(column) })
+	return e
 }
 
 var namedForChange = regexp.MustCompile(`(?i)updat|modif|chang|version`)

@@ -58,6 +58,9 @@ func SettingsOf(task api.TaskPlan, columns schema.Columns) (*Settings, error) {
 		return nil, fault.New(api.ReasonInvalidSpec, "%s: %w", task.Relation, err)
 	}
 	only, _ := columns.Only(found)
+	if err := only.RefuseUnhashed("watermark.column"); err != nil {
+		return nil, fault.New(api.ReasonInvalidSpec, "%s: %w", task.Relation, err)
+	}
 	s := &Settings{Column: only[0]}
 	if !axis.IsTime(s.Column) && !axis.IsWhole(s.Column) {
 		return nil, fault.New(api.ReasonInvalidSpec, "%s: watermark.column %q lands as %s: name a timestamp, a date or a whole number",

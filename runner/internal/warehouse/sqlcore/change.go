@@ -17,6 +17,8 @@ type Change struct {
 	State state.State
 	// Staged replaces the rows of a sync's table, or is merged into them. The table then has to have State.Rows.
 	Staged Staged
+	// Alike is set if a merge has staged rows that land as the target's already are. Those only get their new hashes.
+	Alike *Likeness
 	// Model is set for a model instead.
 	Model *ModelChange
 	// CopyAside names a table in the work schema that gets the table's old contents first.

@@ -207,6 +207,9 @@ func (w *write) writeRows(ctx context.Context) error {
 	case change.Model != nil:
 		return w.refreshModel(ctx)
 	}
+	if err := w.rehash(ctx); err != nil {
+		return err
+	}
 	err := t.runAll(ctx, warehouse.Unbounded, w.historyStatements()...)
 	switch {
 	case err != nil:
@@ -239,7 +242,7 @@ func (w *write) merge(ctx context.Context) error {
 	if staged.Candidate.SQL == "" {
 		return nil
 	}
-	return t.runAll(ctx, warehouse.Routine, w.insertion("INSERT", t.selectCandidate(staged)))
+	return w.insertCandidate(ctx)
 }
 
 func (t *Target) remove(ctx context.Context, staged Staged) error {

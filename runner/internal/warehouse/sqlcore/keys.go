@@ -82,11 +82,23 @@ func (r tableRows) profile(ctx context.Context, columns schema.Columns) (_ []key
 			figures = append(figures, "COUNT(CASE WHEN "+hasFraction(name, column.Type)+" THEN 1 END) > 0")
 			into = append(into, &profiles[i].HasFraction)
 		}
+		if longest := key.LongestKey(column); longest > 0 {
+			figures = append(figures, fmt.Sprintf("COUNT(CASE WHEN %s > %d THEN 1 END) > 0", length(name, column.Type), longest))
+			into = append(into, &profiles[i].HasLong)
+		}
 	}
 	if figures == nil {
 		return profiles, nil
 	}
 	return profiles, r.queryRow(ctx, "SELECT "+strings.Join(figures, ", ")+" FROM "+r.table.SQL+" T", into...)
+}
+
+// length measures bytes, which may have landed as text.
+func length(value string, kind landing.Type) string {
+	if kind.Kind == landing.Binary {
+		return "OCTET_LENGTH(" + value + ")"
+	}
+	return "LENGTH(" + value + ")"
 }
 
 // hasFraction tests a number, which may have landed as text.
@@ -149,26 +161,4 @@ func (r tableRows) fingerprints(ctx context.Context, width int, query string) (a
 		return err
 	}})
 	return all, r.target.diagnose(ctx, err)
-}
-
-// Overlap counts the distinct keys of a candidate that the target has too.
-type Overlap struct {
-	// Staying is how many belong to a row that is not going to be removed.
-	Staying int64
-	// Leaving is how many belong to one that is.
-	Leaving int64
-}
-
-// Overlap compares the candidate's keys with the target's.
-func (t *Target) Overlap(ctx context.Context, staged Staged, key schema.Columns) (overlap Overlap, err error) {
-	hash := t.Dialect.Column(schema.HashColumn)
-	leaving, removals := "FALSE", ""
-	if staged.Removed > 0 { // Unlike IN, a join can go to the disk.
-		leaving, removals = "R."+hash+" IS NOT NULL", fmt.Sprintf(" LEFT JOIN %s R ON R.%s = T.%[2]s", staged.Removals.SQL, hash)
-	}
-	err = t.queryRow(ctx, warehouse.Routine, fmt.Sprintf("SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0) FROM "+
-		"(SELECT MAX(CASE WHEN %s THEN 0 ELSE 1 END) AS STAYS, MAX(CASE WHEN %[1]s THEN 1 ELSE 0 END) AS LEAVES FROM %s T%s%s GROUP BY %s) G",
-		leaving, t.name.SQL, t.joinByKey(staged.Candidate, key), removals, strings.Join(t.Dialect.Key("T", key), ", "),
-	), &overlap.Staying, &overlap.Leaving)
-	return overlap, t.diagnose(ctx, err)
 }
