@@ -110,6 +110,14 @@ func (s *scanner) scan(ctx context.Context, snapshot source.Snapshot, window *ax
 		}
 		return send(batch)
 	}
+	newRows := newSieve(known, len(s.order.Columns), func(row [][]byte, hash rowhash.Hash) error {
+		found.Staged++
+		found.addToSum(hash)
+		if err := batcher.Append(row, hash); err != nil || !batcher.Full() {
+			return err
+		}
+		return flush()
+	})
 
 	err := snapshot.ReadWindow(ctx, s.order.Columns, window, func(row [][]byte) error {
 		found.Read++
@@ -119,27 +127,16 @@ func (s *scanner) scan(ctx context.Context, snapshot source.Snapshot, window *ax
 		if err := taps.add(row); err != nil {
 			return err
 		}
-		hash := hasher.Sum(row)
-		if known != nil {
-			if unchanged, again := known.See(hash); unchanged {
-				if again {
-					found.Repeats++
-				}
-				return nil
-			}
-		}
-		found.Staged++
-		found.addToSum(hash)
-		if err := batcher.Append(row, hash); err != nil || !batcher.Full() {
-			return err
-		}
-		return flush()
+		return newRows.add(row, hasher.Sum(row))
 	})
+	if err == nil {
+		err = newRows.flush()
+	}
 	if err != nil {
 		return nil, err
 	}
 	taps.flush()
-	found.Substitutes, found.Warnings = batcher.Substitutes(), snapshot.Warnings()
+	found.Repeats, found.Substitutes, found.Warnings = newRows.repeats, batcher.Substitutes(), snapshot.Warnings()
 	if batcher.Empty() {
 		return found, nil
 	}

@@ -7,6 +7,9 @@ import (
 	"sync/atomic"
 )
 
+// slotsPerLine is how many slots fit into a line of the processor's cache.
+const slotsPerLine = 64 / Size
+
 // Set holds a target's hashes in one flat table, at about 18.4 bytes a row, and
 // remembers which of them a read has seen. Once it is filled, several goroutines may use it at once.
 type Set struct {
@@ -66,15 +69,21 @@ func (s *Set) Add(hash Hash) bool {
 	return true
 }
 
-// AddAll is Add for a few dozen hashes. It is several times faster in a large Set, whose slots are seldom in the processor's cache.
-func (s *Set) AddAll(hashes []Hash) bool {
-	// No load depends on another here, so the processor waits for all at once.
+// Prefetch brings the slots of a few dozen hashes into the processor's cache, where those of a large Set seldom are.
+// No load depends on another here, so the processor waits for all at once.
+func (s *Set) Prefetch(hashes []Hash) {
 	var touched uint64
 	for _, hash := range hashes {
-		slot, _ := bits.Mul64(hash.Hi, uint64(len(s.slots)))
-		touched += s.slots[slot].Lo
+		size := uint64(len(s.slots))
+		slot, _ := bits.Mul64(hash.Hi, size)
+		touched += s.slots[slot].Lo + s.slots[min(slot+slotsPerLine, size-1)].Lo // A probe often runs on into the next line.
 	}
 	runtime.KeepAlive(touched)
+}
+
+// AddAll is Add for a few dozen hashes, and several times faster in a large Set.
+func (s *Set) AddAll(hashes []Hash) bool {
+	s.Prefetch(hashes)
 	return !slices.ContainsFunc(hashes, func(hash Hash) bool { return !s.Add(hash) })
 }
 
