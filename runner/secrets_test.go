@@ -130,7 +130,7 @@ func TestNoOutputShowsAPassword(t *testing.T) {
 	f.entry(`audits: [{name: a, sourceSQL: "select word::int from vault", expect: 0, severity: Warn}]`)
 	requireBlanked(run(api.ActionSync), f.plainQuery("SELECT state FROM "+f.stateTable()))
 
-	malformed := map[string][]byte{"url": fmt.Appendf(nil, "host=127.0.0.1 port=%d sslmode=disable user=u,password=hush", postgres.Port)}
+	malformed := map[string][]byte{"url": fmt.Appendf(nil, "postgres://u,password=hush@127.0.0.1:%d/d?sslmode=disable", postgres.Port)}
 	secrets.Source = malformed
 	_, err := runner.List(t.Context(), f.pipeline.Spec.Source, malformed, f.pipeline.Spec.Discover)
 	requireBlanked(err, run(api.ActionSync), <-bodies, check(), run(api.ActionList), runner.Discover(t.Context(), f.plan(api.ActionList), secrets))

@@ -64,15 +64,22 @@ func (s Scrubber) Error(err error) error {
 	return err
 }
 
+// Audits cleans the results of audits, whose figures and errors come from a server.
+func (s Scrubber) Audits(audits []api.AuditResult) []api.AuditResult {
+	audits = slices.Clone(audits)
+	for i, audit := range audits {
+		audits[i].Message, audits[i].Source, audits[i].Target = s.Text(audit.Message), s.Text(audit.Source), s.Text(audit.Target)
+	}
+	return audits
+}
+
 // Result cleans all of a result that is written for people. The names in it stay, since the manager acts on them.
 func (s Scrubber) Result(result api.TaskResult) api.TaskResult {
 	result = *result.DeepCopy()
+	result.Audits = s.Audits(result.Audits)
 	texts := []*string{&result.Message, &result.Explanation}
 	for i := range result.Events {
 		texts = append(texts, &result.Events[i].Message)
-	}
-	for i := range result.Audits {
-		texts = append(texts, &result.Audits[i].Message, &result.Audits[i].Source, &result.Audits[i].Target)
 	}
 	if result.LastDowngrade != nil {
 		texts = append(texts, &result.LastDowngrade.Reason)

@@ -140,7 +140,7 @@ func (g *group) commit(ctx context.Context) (*decide.Fallback, error) {
 	for i, m := range members {
 		m.tools.Progress.Step(api.StepPublish)
 		parts[i] = *m.part
-		parts[i].Change.State.LastRun.Result = g.env.Scrubber.Result(m.part.Change.State.LastRun.Result)
+		parts[i].Change = scrubbed(m.part.Change, g.env.Scrubber)
 		parts[i].Run = func(ctx context.Context, work func(context.Context) error) error { return g.runFor(ctx, m, work) }
 	}
 	published, refusal, err := sqlcore.Commit(ctx, parts)
