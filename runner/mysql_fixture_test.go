@@ -38,11 +38,17 @@ func (w *warehouse) newMySQLFixture(t *testing.T, flavor testenv.Flavor, setUp s
 	t.Helper()
 	server, err := mysqlServers[flavor]()
 	require.NoError(t, err)
+	return w.fixtureOnMySQL(t, server, setUp)
+}
+
+func (w *warehouse) fixtureOnMySQL(t *testing.T, server *testenv.MySQL, setUp string) *fixture {
+	t.Helper()
 	f := &fixture{warehouse: w, t: t, database: testenv.NewName(), mysql: server}
 	f.secret = map[string][]byte{"url": []byte(server.URL(f.database))}
 	require.NoError(t, server.Exec(t.Context(), "", "CREATE DATABASE "+f.database))
-	f.session, err = server.Open(f.database)
+	session, err := server.Open(f.database)
 	require.NoError(t, err)
+	f.session = session
 	t.Cleanup(func() { require.NoError(t, f.session.Close()) })
 	return f.with("SET time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES';" + setUp)
 }

@@ -31,6 +31,9 @@ func (d *dialect) observe(ctx context.Context, session *sqldb.Session, role role
 	var all, replicated map[string]uint64
 	if row := rows[0]; d.mariadb {
 		all, replicated = parseDomains(row[0]+","+row[1]), parseDomains(row[0])
+		if role.mayReplicate() { // Its own writes take numbers of its primary's domain, and would hide what it lacks.
+			maps.Copy(all, replicated)
+		}
 	} else {
 		all = parseGTIDSet(row[0])
 		replicated = maps.Clone(all)

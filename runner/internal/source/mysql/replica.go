@@ -59,6 +59,9 @@ func (d *dialect) askRole(ctx context.Context, session *sqldb.Session) (r role, 
 
 func (r role) follows() bool { return r.readOnly || r.channels != nil }
 
+// mayReplicate is false for a read-only server that is seen to have no primary.
+func (r role) mayReplicate() bool { return r.channels != nil || r.readOnly && r.hidden }
+
 // mayCatchUp is false for a replica that follows by file and has nothing left to apply. Nothing makes its GTIDs match its primary's.
 func (r role) mayCatchUp() bool {
 	if r.channels == nil {
