@@ -134,7 +134,7 @@ func TestMySQLPrivileges(t *testing.T) {
 func TestMySQLTablesWithoutSnapshots(t *testing.T) {
 	t.Parallel()
 	duckDB.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
-		f := newFixture(t, smallView+`CREATE TABLE old ENGINE = MyISAM AS SELECT * FROM t; CREATE VIEW of_old AS SELECT * FROM old;
+		f := newFixture(t, smallView+`CREATE TABLE old AS SELECT * FROM t; ALTER TABLE old ENGINE = MyISAM; CREATE VIEW of_old AS SELECT * FROM old;
 			CREATE VIEW mixed AS SELECT t.* FROM t JOIN of_old USING (id); CREATE VIEW total AS SELECT MAX(id) AS id FROM t`)
 		warning := func(name string) string {
 			f.entry("name: " + name)

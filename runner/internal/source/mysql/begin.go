@@ -27,10 +27,7 @@ type transaction struct {
 func (d *dialect) Begin(ctx context.Context, session *sqldb.Session, request sqldb.Request) (sqldb.Reading, error) {
 	d.condition = request.Condition
 	reading, err := d.begin(ctx, session, request)
-	if hasCode(err, invalidView) {
-		err = d.explainInvalidView(ctx, session, request.Relation, err)
-	}
-	return reading, err
+	return reading, d.explainInvalidView(ctx, session, request.Relation, err)
 }
 
 func (d *dialect) begin(ctx context.Context, session *sqldb.Session, request sqldb.Request) (reading sqldb.Reading, err error) {
@@ -100,6 +97,9 @@ func (d *dialect) newReading(session *sqldb.Session, request sqldb.Request) sqld
 		Reached: func(ctx context.Context) (position.Position, error) {
 			now, err := d.observe(ctx, session, d.role)
 			return now.To, err
+		},
+		Diagnose: func(ctx context.Context, err error) error {
+			return d.explainInvalidView(ctx, session, request.Relation, err)
 		},
 		After:             func(ctx context.Context) ([]source.Warning, error) { return checkWarnings(ctx, session, request) },
 		AfterValue:        func(ctx context.Context) error { return checkValue(ctx, session) },

@@ -37,8 +37,8 @@ var meanings = sqldb.Errors{
 	},
 	AtQuery: []sqldb.Meaning{
 		{Class: sqldb.Denied, Codes: []int{1044, tableDenied, columnDenied, routineDenied}},
-		{Class: sqldb.Broken, Codes: []int{invalidView}, Fix: "something that it or one of its functions uses is gone, so mend that; " +
-			"or the definer of the view or of such a function lacks SELECT or EXECUTE on what it uses, so grant that"},
+		{Class: sqldb.Broken, Codes: []int{invalidView}, Fix: "mend the view, or a function that it calls, if something that it uses is gone. " +
+			"Else grant SELECT or EXECUTE on what it uses to its definer, or with SQL SECURITY INVOKER to the login"},
 		{Class: sqldb.Broken, Codes: []int{1792}, Fix: "a function that it calls writes, and viewsync only reads, so sync a view without that function"},
 		{Class: sqldb.Broken, Codes: []int{1045, 1449, 4151}, Fix: "the account that defined the view is gone or locked, so give it another with ALTER DEFINER = ... VIEW"},
 		{Class: sqldb.Missing, Codes: []int{1049, 1146}},

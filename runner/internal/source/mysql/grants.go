@@ -16,6 +16,7 @@ import (
 
 // What a refusal names. MySQL leaves out a table's database.
 var (
+	deniedUser    = regexp.MustCompile(`denied to user '(.*?)'@`)
 	deniedTable   = regexp.MustCompile("for table (?:" + quotedName + `\.` + quotedName + "|'(.*)'), error")
 	deniedRoutine = regexp.MustCompile(`for routine '([^.]*)\.(.*)', error`)
 )
@@ -30,6 +31,9 @@ func (d *dialect) grant(privilege string, object names.Relation) string {
 // grantFor returns the GRANT for the table or function that an error names, or nothing. It asks schemaOf where the server does not say.
 func (d *dialect) grantFor(err error, schemaOf func(table string) string) string {
 	_, says := readError(err)
+	if match := deniedUser.FindStringSubmatch(says); match != nil && !strings.HasPrefix(d.account, "`"+strings.ReplaceAll(match[1], "`", "``")+"`") {
+		return "" // It is a function's definer who lacks it.
+	}
 	if match := deniedRoutine.FindStringSubmatch(says); match != nil && hasCode(err, routineDenied) {
 		return d.grant("EXECUTE ON FUNCTION", names.Relation{Schema: match[1], Name: match[2]})
 	}
@@ -64,6 +68,9 @@ func (d *dialect) explainDenied(err error, relation names.Relation) error {
 
 // explainInvalidView finds what a SQL SECURITY INVOKER view needs of the login, which the server hides behind one error for every cause.
 func (d *dialect) explainInvalidView(ctx context.Context, session *sqldb.Session, relation names.Relation, cause error) error {
+	if !hasCode(cause, invalidView) {
+		return cause
+	}
 	under := d.lineages[relation]
 	top := under.view(relation)
 	_, says := readError(cause)
@@ -83,7 +90,7 @@ func (d *dialect) explainInvalidView(ctx context.Context, session *sqldb.Session
 		slices.Compact(grants)...)
 }
 
-// lacking tries each thing that a view uses, without running any.
+// lacking tries each thing that a view uses. The server checks what a function reads only as that runs, so each is called, with NULLs.
 func (d *dialect) lacking(ctx context.Context, session *sqldb.Session, under *lineage, of *view) (grants []string, err error) {
 	for _, table := range of.tables {
 		_, err := session.Query(ctx, withoutRunning("SELECT * FROM "+d.Traits().Qualify(table)))
@@ -106,7 +113,11 @@ func (d *dialect) lacking(ctx context.Context, session *sqldb.Session, under *li
 			return nil, err
 		}
 		nulls := strings.Join(slices.Repeat([]string{"NULL"}, sqldb.Number(count[0])), ", ")
-		_, err = session.Query(ctx, withoutRunning(fmt.Sprintf("SELECT %s(%s)", d.Traits().Qualify(function), nulls)))
+		call := fmt.Sprintf("SELECT %s(%s)", d.Traits().Qualify(function), nulls)
+		if !session.InTransaction() { // Only that keeps a function from writing.
+			call = withoutRunning(call)
+		}
+		_, err = session.Query(ctx, call)
 		if unlessUntold(err) != nil {
 			return nil, err
 		}

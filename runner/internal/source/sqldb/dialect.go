@@ -106,6 +106,8 @@ type Reading struct {
 	Before func(ctx context.Context, selected []Column) ([]source.Warning, error)
 	// After, if set, is called when the last row has come, to ask the server whether that was all.
 	After func(ctx context.Context) ([]source.Warning, error)
+	// Diagnose, if set, is given the error of a query that reads rows. It may ask the server for a better one.
+	Diagnose func(ctx context.Context, err error) error
 	// NestedWithIsBlind says that a WITH clause in a subquery does not see an outer one, and takes its names for those of tables.
 	NestedWithIsBlind bool
 	// AfterValue, if set, returns a sqltext.Refused if the server has cut the value of a user's query.

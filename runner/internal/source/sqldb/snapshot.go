@@ -149,9 +149,16 @@ func (s *snapshot) Count(ctx context.Context, columns schema.Columns) (key.Count
 		}
 	}
 	if err != nil {
-		return key.Counts{}, s.source.explain(err, s.relation)
+		return key.Counts{}, s.explainRead(ctx, err)
 	}
 	return counts, nil
+}
+
+func (s *snapshot) explainRead(ctx context.Context, err error) error {
+	if s.reading.Diagnose != nil {
+		err = s.reading.Diagnose(ctx, err)
+	}
+	return s.source.explain(err, s.relation)
 }
 
 // selection returns the SELECT list for some columns, and the way to scan its rows.
@@ -210,7 +217,7 @@ func (s *snapshot) ReadWindow(ctx context.Context, columns schema.Columns, windo
 		err = s.checkRead(ctx)
 	}
 	if err != nil {
-		return s.source.explain(err, s.relation)
+		return s.explainRead(ctx, err)
 	}
 	return nil
 }
@@ -229,7 +236,7 @@ func (s *snapshot) Extremes(ctx context.Context, wanted schema.Column, window *a
 		return err
 	})
 	if err != nil {
-		return s.source.explain(err, s.relation)
+		return s.explainRead(ctx, err)
 	}
 	return each(row)
 }
