@@ -18,66 +18,68 @@ type mysqlType struct {
 	values        []string
 }
 
-var mysqlValues = []mysqlType{
-	{"tinyint", "SMALLINT", []string{"-128", "127"}},
-	{"tinyint unsigned", "SMALLINT", []string{"0", "255"}},
-	{"boolean", "SMALLINT", []string{"0", "1", "7", "-128"}},
-	{"smallint", "SMALLINT", []string{"-32768", "32767"}},
-	{"smallint unsigned", "INTEGER", []string{"65535"}},
-	{"mediumint", "INTEGER", []string{"-8388608", "8388607"}},
-	{"mediumint unsigned", "INTEGER", []string{"16777215"}},
-	{"int", "INTEGER", []string{"-2147483648", "2147483647"}},
-	{"int(6) unsigned zerofill", "BIGINT", []string{"12", "4294967295"}},
-	{"bigint", "BIGINT", []string{"-9223372036854775808", "9223372036854775807", "9007199254740993"}},
-	{"bigint unsigned", "DECIMAL(20,0)", []string{"0", "9223372036854775808", "18446744073709551615"}},
-	{"bit(1)", "SMALLINT", []string{"0", "1"}},
-	{"bit(15)", "SMALLINT", []string{"32767", "48", "12337"}}, // As bytes, the last two are the digits 0 and 01.
-	{"bit(16)", "INTEGER", []string{"65535"}},
-	{"bit(32)", "BIGINT", []string{"4294967295"}},
-	{"bit(64)", "DECIMAL(20,0)", []string{"18446744073709551615"}},
-	{"year", "SMALLINT", []string{"0", "1901", "2155"}},
-	{"float", "FLOAT", []string{"1.2345678", "-3.4028233e+38", "1.1754944e-38"}},
-	{"double", "DOUBLE", []string{"0.7999999999999999", "-1.7976931348623157e+308", "5e-324"}},
-	{"double(8,2)", "DOUBLE", []string{"19.75", "-0.1 => -0.09999999999999998"}}, // As stored, not as printed.
-	{"decimal(4,2)", "DECIMAL(4,2)", []string{"-99.99", "0 => 0.00"}},
-	{"decimal(5,2) unsigned zerofill", "DECIMAL(5,2)", []string{"999.99", "1 => 1.00"}},
-	{"decimal(3,3)", "DECIMAL(3,3)", []string{"-.999"}},
-	{"decimal(38,0)", "DECIMAL(38,0)", []string{strings.Repeat("9", 38), "-" + strings.Repeat("9", 38)}},
-	{"decimal(38,30)", "DECIMAL(38,30)", []string{"99999999." + strings.Repeat("9", 30)}},
-	{"decimal(65,30)", "DECIMAL(38,18)", []string{"-1.5 => -1.500000000000000000"}},
+func mysqlValues() []mysqlType {
+	return []mysqlType{
+		{"tinyint", "SMALLINT", []string{"-128", "127"}},
+		{"tinyint unsigned", "SMALLINT", []string{"0", "255"}},
+		{"boolean", "SMALLINT", []string{"0", "1", "7", "-128"}},
+		{"smallint", "SMALLINT", []string{"-32768", "32767"}},
+		{"smallint unsigned", "INTEGER", []string{"65535"}},
+		{"mediumint", "INTEGER", []string{"-8388608", "8388607"}},
+		{"mediumint unsigned", "INTEGER", []string{"16777215"}},
+		{"int", "INTEGER", []string{"-2147483648", "2147483647"}},
+		{"int(6) unsigned zerofill", "BIGINT", []string{"12", "4294967295"}},
+		{"bigint", "BIGINT", []string{"-9223372036854775808", "9223372036854775807", "9007199254740993"}},
+		{"bigint unsigned", "DECIMAL(20,0)", []string{"0", "9223372036854775808", "18446744073709551615"}},
+		{"bit(1)", "SMALLINT", []string{"0", "1"}},
+		{"bit(15)", "SMALLINT", []string{"32767", "48", "12337"}}, // As bytes, the last two are the digits 0 and 01.
+		{"bit(16)", "INTEGER", []string{"65535"}},
+		{"bit(32)", "BIGINT", []string{"4294967295"}},
+		{"bit(64)", "DECIMAL(20,0)", []string{"18446744073709551615"}},
+		{"year", "SMALLINT", []string{"0", "1901", "2155"}},
+		{"float", "FLOAT", []string{"1.2345678", "-3.4028233e+38", "1.1754944e-38"}},
+		{"double", "DOUBLE", []string{"0.7999999999999999", "-1.7976931348623157e+308", "5e-324"}},
+		{"double(8,2)", "DOUBLE", []string{"19.75", "-0.1 => -0.09999999999999998"}}, // As stored, not as printed.
+		{"decimal(4,2)", "DECIMAL(4,2)", []string{"-99.99", "0 => 0.00"}},
+		{"decimal(5,2) unsigned zerofill", "DECIMAL(5,2)", []string{"999.99", "1 => 1.00"}},
+		{"decimal(3,3)", "DECIMAL(3,3)", []string{"-.999"}},
+		{"decimal(38,0)", "DECIMAL(38,0)", []string{strings.Repeat("9", 38), "-" + strings.Repeat("9", 38)}},
+		{"decimal(38,30)", "DECIMAL(38,30)", []string{"99999999." + strings.Repeat("9", 30)}},
+		{"decimal(65,30)", "DECIMAL(38,18)", []string{"-1.5 => -1.500000000000000000"}},
 
-	{"char(4)", "VARCHAR", []string{"''", "'ab  ' => ab"}},
-	{"varchar(20)", "VARCHAR", []string{"''", "' '", "'NULL'", `'\\N' => \N`, `'a\0\r\nb' => ` + "a\x00\r\nb", "'e\u0301 😀 \u202e'"}},
-	{"varchar(5) CHARACTER SET latin1", "VARCHAR", []string{"'€é'"}},
-	{"varchar(5) CHARACTER SET utf16", "VARCHAR", []string{"'😀'"}},
-	{"varchar(5) COLLATE utf8mb4_bin", "VARCHAR", []string{"'é '"}},
-	{"tinytext", "VARCHAR", []string{"''"}},
-	{"text", "VARCHAR", []string{"'x'"}},
-	{"mediumtext", "VARCHAR", []string{"'x'"}},
-	{"longtext", "VARCHAR", []string{"REPEAT('long', 1 << 20) => " + strings.Repeat("long", 1<<20)}},
-	{"enum('calm', 'so, so', '1')", "VARCHAR", []string{"'so, so'", "3 => 1", "'unknown' => "}},
-	{"set('a', 'b')", "VARCHAR", []string{"''", "'b,a' => a,b"}},
-	{"binary(3)", "BLOB", []string{`x'ff' => \xFF\x00\x00`}},
-	{"varbinary(5)", "BLOB", []string{"''", `x'00ff0a' => \x00\xFF\x0A`}},
-	{"tinyblob", "BLOB", []string{"''"}},
-	{"blob", "BLOB", []string{`x'80' => \x80`}},
-	{"mediumblob", "BLOB", []string{"'x'"}},
-	{"longblob", "BLOB", []string{"'x'"}},
+		{"char(4)", "VARCHAR", []string{"''", "'ab  ' => ab"}},
+		{"varchar(20)", "VARCHAR", []string{"''", "' '", "'NULL'", `'\\N' => \N`, `'a\0\r\nb' => ` + "a\x00\r\nb", "'e\u0301 😀 \u202e'"}},
+		{"varchar(5) CHARACTER SET latin1", "VARCHAR", []string{"'€é'"}},
+		{"varchar(5) CHARACTER SET utf16", "VARCHAR", []string{"'😀'"}},
+		{"varchar(5) COLLATE utf8mb4_bin", "VARCHAR", []string{"'é '"}},
+		{"tinytext", "VARCHAR", []string{"''"}},
+		{"text", "VARCHAR", []string{"'x'"}},
+		{"mediumtext", "VARCHAR", []string{"'x'"}},
+		{"longtext", "VARCHAR", []string{"REPEAT('long', 1 << 20) => " + strings.Repeat("long", 1<<20)}},
+		{"enum('calm', 'so, so', '1')", "VARCHAR", []string{"'so, so'", "3 => 1", "'unknown' => "}},
+		{"set('a', 'b')", "VARCHAR", []string{"''", "'b,a' => a,b"}},
+		{"binary(3)", "BLOB", []string{`x'ff' => \xFF\x00\x00`}},
+		{"varbinary(5)", "BLOB", []string{"''", `x'00ff0a' => \x00\xFF\x0A`}},
+		{"tinyblob", "BLOB", []string{"''"}},
+		{"blob", "BLOB", []string{`x'80' => \x80`}},
+		{"mediumblob", "BLOB", []string{"'x'"}},
+		{"longblob", "BLOB", []string{"'x'"}},
 
-	{"date", "DATE", []string{"'0001-01-01'", "'0025-08-14'", "'1582-10-10'", "'1969-12-31'", "'2020-02-29'", "'9999-12-31'"}},
-	{"time", "TIME", []string{"'00:00:00'", "'23:59:59'"}},
-	{"time(6)", "TIME", []string{"'23:59:59.999999'", "'00:00:00.05'"}},
-	{"datetime", "TIMESTAMP", []string{"'0001-01-01 00:00:00'", "'2031-03-30 02:30:00'"}},
-	{"datetime(6)", "TIMESTAMP", []string{"'1969-12-31 23:59:59.999999'", "'9999-12-31 23:59:59.999999'"}},
-	// The server's clocks show 02:30 at both of the last two.
-	{"timestamp(6) NULL", "TIMESTAMP WITH TIME ZONE", []string{
-		"'1970-01-01 00:00:01' => 1970-01-01 00:00:01+00", "'2038-01-19 03:14:07.999999' => 2038-01-19 03:14:07.999999+00",
-		"'2031-10-26 00:30:00' => 2031-10-26 00:30:00+00", "'2031-10-26 01:30:00' => 2031-10-26 01:30:00+00",
-	}},
+		{"date", "DATE", []string{"'0001-01-01'", "'0025-08-14'", "'1582-10-10'", "'1969-12-31'", "'2020-02-29'", "'9999-12-31'"}},
+		{"time", "TIME", []string{"'00:00:00'", "'23:59:59'"}},
+		{"time(6)", "TIME", []string{"'23:59:59.999999'", "'00:00:00.05'"}},
+		{"datetime", "TIMESTAMP", []string{"'0001-01-01 00:00:00'", "'2031-03-30 02:30:00'"}},
+		{"datetime(6)", "TIMESTAMP", []string{"'1969-12-31 23:59:59.999999'", "'9999-12-31 23:59:59.999999'"}},
+		// The server's clocks show 02:30 at both of the last two.
+		{"timestamp(6) NULL", "TIMESTAMP WITH TIME ZONE", []string{
+			"'1970-01-01 00:00:01' => 1970-01-01 00:00:01+00", "'2038-01-19 03:14:07.999999' => 2038-01-19 03:14:07.999999+00",
+			"'2031-10-26 00:30:00' => 2031-10-26 00:30:00+00", "'2031-10-26 01:30:00' => 2031-10-26 01:30:00+00",
+		}},
 
-	{"point", "VARCHAR", []string{"POINT(0.30000000000000004, -1e-30) => POINT(0.30000000000000004 -1e-30)"}},
-	{"polygon", "VARCHAR", []string{"ST_GeomFromText('POLYGON((0 0,1 0,1 1,0 0))') => POLYGON((0 0,1 0,1 1,0 0))"}},
-	{"geometry", "VARCHAR", []string{"x'E610000001010000000000000000802A400000000000404A40' => SRID=4326;POINT(13.25 52.5)"}},
+		{"point", "VARCHAR", []string{"POINT(0.30000000000000004, -1e-30) => POINT(0.30000000000000004 -1e-30)"}},
+		{"polygon", "VARCHAR", []string{"ST_GeomFromText('POLYGON((0 0,1 0,1 1,0 0))') => POLYGON((0 0,1 0,1 1,0 0))"}},
+		{"geometry", "VARCHAR", []string{"x'E610000001010000000000000000802A400000000000404A40' => SRID=4326;POINT(13.25 52.5)"}},
+	}
 }
 
 var valuesOfOneFlavor = map[testenv.Flavor][]mysqlType{
@@ -120,7 +122,7 @@ func TestMySQLValuesLandExactly(t *testing.T) {
 	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
 		w.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
 			f := newFixture(t, "")
-			all := slices.Concat(mysqlValues, valuesOfOneFlavor[f.mysql.Flavor])
+			all := slices.Concat(mysqlValues(), valuesOfOneFlavor[f.mysql.Flavor])
 			want := f.fillWith(all)
 			requireLanded := func() {
 				types := f.query("SELECT column_type FROM (DESCRIBE v) OFFSET 1")

@@ -17,78 +17,83 @@ const userTypes = `
 	CREATE DOMAIN tags AS text[];
 	CREATE TYPE pair AS (a int, b text);`
 
-// exactValues are "literal => landed" by PostgreSQL type and DuckDB type. With no arrow, the text is the same.
-var exactValues = []struct {
+// exactType has values as "literal => landed" for a PostgreSQL type and its DuckDB type. With no arrow, the text is the same.
+type exactType struct {
 	source, lands string
 	values        []string
-}{
-	{"boolean", "BOOLEAN", []string{"true", "false"}},
-	{"smallint", "SMALLINT", []string{"-32768", "32767"}},
-	{"integer", "INTEGER", []string{"-2147483648", "2147483647"}},
-	{"bigint", "BIGINT", []string{"-9223372036854775808", "9223372036854775807", "9007199254740993"}},
-	{"oid", "BIGINT", []string{"4294967295"}},
-	{"real", "FLOAT", []string{"0.1", "3.4028235e+38", "1e-45", "NaN => nan", "-Infinity => -inf"}},
-	{"double precision", "DOUBLE", []string{"0.7999999999999999", "1.7976931348623157e+308", "5e-324", "-0 => -0.0", "NaN => nan", "Infinity => inf"}},
-	{"numeric(4,2)", "DECIMAL(4,2)", []string{"-99.99", "0 => 0.00"}},
-	{"numeric(18,11)", "DECIMAL(18,11)", []string{"9999999.99999999999", "-0.00000000003"}},
-	{"numeric(38,0)", "DECIMAL(38,0)", []string{strings.Repeat("9", 38), "-" + strings.Repeat("9", 38)}},
-	{"numeric(38,6)", "DECIMAL(38,6)", []string{"98765432109876543210987654321098.765432"}},
-	{"numeric(60,4)", "DECIMAL(38,4)", []string{"1.5 => 1.5000"}},
-	{"numeric(60,30)", "DECIMAL(38,18)", []string{"1.5 => 1.500000000000000000"}},
-	{"numeric", "DECIMAL(38,18)", []string{"99999999999999999999.999999999999999999", "-1e-18 => -0.000000000000000001"}},
-	{"money", "DECIMAL(19,2)", []string{"-92233720368547758.08", "$1,234.50 => 1234.50"}},
-	{"gross_price", "DECIMAL(7,3)", []string{"1234.567"}},
-	{"text", "VARCHAR", []string{"", " ", "NULL", `\N`, `""`, "a,\"b\"\r\n\tc\\", "e\u0301 😀 \u202e", strings.Repeat("long", 2<<20)}},
-	{"varchar(5)", "VARCHAR", []string{"ab "}},
-	{"char(4)", "VARCHAR", []string{"ab => ab  "}},
-	{`"char"`, "VARCHAR", []string{"x"}},
-	{"name", "VARCHAR", []string{"Name"}},
-	{"bytea", "BLOB", []string{"", `\x00ff0a => \x00\xFF\x0A`}},
-	{"uuid", "VARCHAR", []string{"0123ABCD-4567-89ef-0a1b-2c3d4e5f6789 => 0123abcd-4567-89ef-0a1b-2c3d4e5f6789"}},
-	{"date", "DATE", []string{"0001-01-01", "1582-10-10", "1969-12-31", "9999-12-31"}},
-	{"time", "TIME", []string{"00:00:00", "23:59:59.999999"}},
-	{"timetz", "VARCHAR", []string{"10:00:00+05:45"}},
-	{"timestamp", "TIMESTAMP", []string{"0001-01-01 00:00:00", "1969-12-31 23:59:59.999999", "2031-03-09 02:30:00", "9999-12-31 23:59:59.999999"}},
-	{"timestamptz", "TIMESTAMP WITH TIME ZONE", []string{
-		"2031-07-01 12:00:00.000001+05:45 => 2031-07-01 06:15:00.000001+00",
-		"2031-11-02 01:30-04 => 2031-11-02 05:30:00+00", "2031-11-02 01:30-05 => 2031-11-02 06:30:00+00",
-	}},
-	{"interval", "VARCHAR", []string{"1 year 2 mons -3 days +04:05:06.000007"}},
-	{"json", "JSON", []string{`{"b": 1,  "b": 1e400, "n": 0.12345678901234567890123}`, "null", `"\u0000"`}},
-	{"jsonb", "JSON", []string{`{"b":[12345678901234567890123],"a":"é"} => {"a": "é", "b": [12345678901234567890123]}`}},
-	{"jsonpath", "VARCHAR", []string{`$."a"[*]`}},
-	{"xml", "VARCHAR", []string{"<a>b</a>"}},
-	{"bit(4)", "VARCHAR", []string{"0011"}},
-	{"varbit", "VARCHAR", []string{"", "0"}},
-	{"inet", "VARCHAR", []string{"192.0.2.1", "2001:db8::/64"}},
-	{"macaddr", "VARCHAR", []string{"02:00:5e:00:53:01"}},
-	{"point", "VARCHAR", []string{"(0.30000000000000004,2)"}},
-	{"tsvector", "VARCHAR", []string{"'a':1 'b':2"}},
-	{"aclitem", "VARCHAR", []string{"postgres=r/postgres"}},
-	{"int2vector", "VARCHAR", []string{"1 2"}},
-	{"mood", "VARCHAR", []string{"so, so"}},
-	{"pair", "VARCHAR", []string{`(1,"a b")`, "(,)"}},
-	{"int4range", "VARCHAR", []string{"[1,5)", "empty"}},
-	{"daterange", "VARCHAR", []string{"[2031-02-01,2031-03-04)"}},
-	{"tstzrange", "VARCHAR", []string{
-		`[2031-01-01 00:30+01,infinity) => ["2030-12-31 23:30:00+00",infinity)`,
-		`["0001-12-31 23:00:00.5+00 BC","1800-01-01 00:00:00+00")`,
-	}},
-	{"int[]", "JSON", []string{"{} => []", "{1,NULL,-3} => [1,null,-3]", "{{1,2},{3,4}} => [[1,2],[3,4]]"}},
-	{"boolean[]", "JSON", []string{"{t,f} => [true,false]"}},
-	{"float8[]", "JSON", []string{`{1e100,NaN,-Infinity} => [1e+100,"NaN","-Infinity"]`}},
-	{"numeric[]", "JSON", []string{"{1.000000000000000000000000000001} => [1.000000000000000000000000000001]"}},
-	{"text[]", "JSON", []string{`{"NULL",NULL,"","a,b","{\"q\\}",é,"l` + "\n" + `f"} => ["NULL",null,"","a,b","{\"q\\}","é","l\u000af"]`}},
-	{"char(2)[]", "JSON", []string{`{a} => ["a "]`}},
-	{"bytea[]", "JSON", []string{`{"\\x00ff"} => ["\\x00ff"]`}},
-	{"jsonb[]", "JSON", []string{`{"{\"a\": 1}","null",2} => [{"a": 1},null,2]`}},
-	{"box[]", "JSON", []string{`{(1,1),(0,0);(2,2),(1,1)} => ["(1,1),(0,0)","(2,2),(1,1)"]`}},
-	{"timestamptz[]", "JSON", []string{`{"2031-01-01 00:30+01",infinity} => ["2030-12-31 23:30:00+00","infinity"]`}},
-	{"tstzrange[]", "JSON", []string{`{"[2031-01-01 00:30+01,)"} => ["[\"2030-12-31 23:30:00+00\",)"]`}},
-	{"mood[]", "JSON", []string{`{calm,"so, so"} => ["calm","so, so"]`}},
-	{"price[]", "JSON", []string{"{1.5} => [1.500]"}},
-	{"tags", "JSON", []string{`{a} => ["a"]`}},
-	{"tags[]", "JSON", []string{`{"{a,b}","{c}"} => [["a","b"],["c"]]`}},
+}
+
+// exactTypes is a function, so that the runs that tests start and kill do not each build its large value.
+func exactTypes() []exactType {
+	return []exactType{
+		{"boolean", "BOOLEAN", []string{"true", "false"}},
+		{"smallint", "SMALLINT", []string{"-32768", "32767"}},
+		{"integer", "INTEGER", []string{"-2147483648", "2147483647"}},
+		{"bigint", "BIGINT", []string{"-9223372036854775808", "9223372036854775807", "9007199254740993"}},
+		{"oid", "BIGINT", []string{"4294967295"}},
+		{"real", "FLOAT", []string{"0.1", "3.4028235e+38", "1e-45", "NaN => nan", "-Infinity => -inf"}},
+		{"double precision", "DOUBLE", []string{"0.7999999999999999", "1.7976931348623157e+308", "5e-324", "-0 => -0.0", "NaN => nan", "Infinity => inf"}},
+		{"numeric(4,2)", "DECIMAL(4,2)", []string{"-99.99", "0 => 0.00"}},
+		{"numeric(18,11)", "DECIMAL(18,11)", []string{"9999999.99999999999", "-0.00000000003"}},
+		{"numeric(38,0)", "DECIMAL(38,0)", []string{strings.Repeat("9", 38), "-" + strings.Repeat("9", 38)}},
+		{"numeric(38,6)", "DECIMAL(38,6)", []string{"98765432109876543210987654321098.765432"}},
+		{"numeric(60,4)", "DECIMAL(38,4)", []string{"1.5 => 1.5000"}},
+		{"numeric(60,30)", "DECIMAL(38,18)", []string{"1.5 => 1.500000000000000000"}},
+		{"numeric", "DECIMAL(38,18)", []string{"99999999999999999999.999999999999999999", "-1e-18 => -0.000000000000000001"}},
+		{"money", "DECIMAL(19,2)", []string{"-92233720368547758.08", "$1,234.50 => 1234.50"}},
+		{"gross_price", "DECIMAL(7,3)", []string{"1234.567"}},
+		{"text", "VARCHAR", []string{"", " ", "NULL", `\N`, `""`, "a,\"b\"\r\n\tc\\", "e\u0301 😀 \u202e", strings.Repeat("long", 2<<20)}},
+		{"varchar(5)", "VARCHAR", []string{"ab "}},
+		{"char(4)", "VARCHAR", []string{"ab => ab  "}},
+		{`"char"`, "VARCHAR", []string{"x"}},
+		{"name", "VARCHAR", []string{"Name"}},
+		{"bytea", "BLOB", []string{"", `\x00ff0a => \x00\xFF\x0A`}},
+		{"uuid", "VARCHAR", []string{"0123ABCD-4567-89ef-0a1b-2c3d4e5f6789 => 0123abcd-4567-89ef-0a1b-2c3d4e5f6789"}},
+		{"date", "DATE", []string{"0001-01-01", "1582-10-10", "1969-12-31", "9999-12-31"}},
+		{"time", "TIME", []string{"00:00:00", "23:59:59.999999"}},
+		{"timetz", "VARCHAR", []string{"10:00:00+05:45"}},
+		{"timestamp", "TIMESTAMP", []string{"0001-01-01 00:00:00", "1969-12-31 23:59:59.999999", "2031-03-09 02:30:00", "9999-12-31 23:59:59.999999"}},
+		{"timestamptz", "TIMESTAMP WITH TIME ZONE", []string{
+			"2031-07-01 12:00:00.000001+05:45 => 2031-07-01 06:15:00.000001+00",
+			"2031-11-02 01:30-04 => 2031-11-02 05:30:00+00", "2031-11-02 01:30-05 => 2031-11-02 06:30:00+00",
+		}},
+		{"interval", "VARCHAR", []string{"1 year 2 mons -3 days +04:05:06.000007"}},
+		{"json", "JSON", []string{`{"b": 1,  "b": 1e400, "n": 0.12345678901234567890123}`, "null", `"\u0000"`}},
+		{"jsonb", "JSON", []string{`{"b":[12345678901234567890123],"a":"é"} => {"a": "é", "b": [12345678901234567890123]}`}},
+		{"jsonpath", "VARCHAR", []string{`$."a"[*]`}},
+		{"xml", "VARCHAR", []string{"<a>b</a>"}},
+		{"bit(4)", "VARCHAR", []string{"0011"}},
+		{"varbit", "VARCHAR", []string{"", "0"}},
+		{"inet", "VARCHAR", []string{"192.0.2.1", "2001:db8::/64"}},
+		{"macaddr", "VARCHAR", []string{"02:00:5e:00:53:01"}},
+		{"point", "VARCHAR", []string{"(0.30000000000000004,2)"}},
+		{"tsvector", "VARCHAR", []string{"'a':1 'b':2"}},
+		{"aclitem", "VARCHAR", []string{"postgres=r/postgres"}},
+		{"int2vector", "VARCHAR", []string{"1 2"}},
+		{"mood", "VARCHAR", []string{"so, so"}},
+		{"pair", "VARCHAR", []string{`(1,"a b")`, "(,)"}},
+		{"int4range", "VARCHAR", []string{"[1,5)", "empty"}},
+		{"daterange", "VARCHAR", []string{"[2031-02-01,2031-03-04)"}},
+		{"tstzrange", "VARCHAR", []string{
+			`[2031-01-01 00:30+01,infinity) => ["2030-12-31 23:30:00+00",infinity)`,
+			`["0001-12-31 23:00:00.5+00 BC","1800-01-01 00:00:00+00")`,
+		}},
+		{"int[]", "JSON", []string{"{} => []", "{1,NULL,-3} => [1,null,-3]", "{{1,2},{3,4}} => [[1,2],[3,4]]"}},
+		{"boolean[]", "JSON", []string{"{t,f} => [true,false]"}},
+		{"float8[]", "JSON", []string{`{1e100,NaN,-Infinity} => [1e+100,"NaN","-Infinity"]`}},
+		{"numeric[]", "JSON", []string{"{1.000000000000000000000000000001} => [1.000000000000000000000000000001]"}},
+		{"text[]", "JSON", []string{`{"NULL",NULL,"","a,b","{\"q\\}",é,"l` + "\n" + `f"} => ["NULL",null,"","a,b","{\"q\\}","é","l\u000af"]`}},
+		{"char(2)[]", "JSON", []string{`{a} => ["a "]`}},
+		{"bytea[]", "JSON", []string{`{"\\x00ff"} => ["\\x00ff"]`}},
+		{"jsonb[]", "JSON", []string{`{"{\"a\": 1}","null",2} => [{"a": 1},null,2]`}},
+		{"box[]", "JSON", []string{`{(1,1),(0,0);(2,2),(1,1)} => ["(1,1),(0,0)","(2,2),(1,1)"]`}},
+		{"timestamptz[]", "JSON", []string{`{"2031-01-01 00:30+01",infinity} => ["2030-12-31 23:30:00+00","infinity"]`}},
+		{"tstzrange[]", "JSON", []string{`{"[2031-01-01 00:30+01,)"} => ["[\"2030-12-31 23:30:00+00\",)"]`}},
+		{"mood[]", "JSON", []string{`{calm,"so, so"} => ["calm","so, so"]`}},
+		{"price[]", "JSON", []string{"{1.5} => [1.500]"}},
+		{"tags", "JSON", []string{`{a} => ["a"]`}},
+		{"tags[]", "JSON", []string{`{"{a,b}","{c}"} => [["a","b"],["c"]]`}},
+	}
 }
 
 func quoted(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
@@ -106,6 +111,7 @@ func (f *fixture) oddSettings() {
 func TestValuesLandExactly(t *testing.T) {
 	onWarehousesThat(t, haveExactTypes, func(t *testing.T, w *warehouse) {
 		f := w.newFixture(t, userTypes+"CREATE TABLE v (id int PRIMARY KEY); INSERT INTO v SELECT generate_series(0, 8)")
+		exactValues := exactTypes()
 		want := make([][]string, len(exactValues))
 		for i, tc := range exactValues {
 			f.source(fmt.Sprintf("ALTER TABLE v ADD c%d %s", i, tc.source))

@@ -57,7 +57,7 @@ func (c *call) run() (map[string]any, error) {
 			return nil, err
 		}
 	}
-	return form.run(c, form.pattern.FindStringSubmatch(c.SQL)[1:])
+	return form.run(c, form.pattern().FindStringSubmatch(c.SQL)[1:])
 }
 
 // finish ends a login's transaction, and releases its locks.

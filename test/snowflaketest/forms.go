@@ -4,12 +4,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // form is one shape of statement. Its pattern's groups are passed to run.
 type form struct {
-	name    string
-	pattern *regexp.Regexp
+	name string
+	// pattern is compiled on first use, since tests start their program anew for each run that they kill.
+	pattern func() *regexp.Regexp
 	run     func(c *call, groups []string) (map[string]any, error)
 	// ddl commits any open transaction first.
 	ddl bool
@@ -85,7 +87,9 @@ func known(name, shape string, run func(*call, []string) (map[string]any, error)
 	verb, _, _ := strings.Cut(shape, " ")
 	return form{
 		name: name, run: run, ddl: verb == "CREATE" || verb == "ALTER" || verb == "DROP",
-		pattern: regexp.MustCompile(`^` + shorthand.Replace(regexp.QuoteMeta(shape)) + `$`),
+		pattern: sync.OnceValue(func() *regexp.Regexp {
+			return regexp.MustCompile(`^` + shorthand.Replace(regexp.QuoteMeta(shape)) + `$`)
+		}),
 	}
 }
 
@@ -231,7 +235,7 @@ var earlierForms = []form{
 func formOf(statement string) form {
 	statement = unwrap(statement)
 	for _, form := range slices.Concat(earlierForms, forms) {
-		if form.pattern.MatchString(statement) {
+		if form.pattern().MatchString(statement) {
 			return form
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/viewsync/viewsync/internal/landing"
@@ -44,7 +45,10 @@ func (f Figure) String() string {
 }
 
 var (
-	numberText = regexp.MustCompile(`^[-+]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:[eE][-+]?\d{1,3})?$`)
+	// numberText takes milliseconds to compile, which a run without audits is spared.
+	numberText = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[-+]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:[eE][-+]?\d{1,3})?$`)
+	})
 	// synonyms are the ways in which databases print truth, and what is not finite.
 	synonyms = map[string]string{
 		"t": "1", "true": "1", "f": "0", "false": "0",
@@ -62,7 +66,7 @@ func (f Figure) plain() string {
 }
 
 func (f Figure) number() *big.Rat {
-	if f.Text == nil || !numberText.MatchString(f.plain()) {
+	if f.Text == nil || !numberText().MatchString(f.plain()) {
 		return nil
 	}
 	number, _ := new(big.Rat).SetString(f.plain())
