@@ -10,10 +10,10 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 )
 
-// gatedView cannot be read while someone holds the advisory lock 1.
+// gatedView cannot be read while someone holds the advisory lock 1, except for the bounds of ranges.
 const gatedView = smallView + `
 	CREATE FUNCTION gate() RETURNS boolean LANGUAGE sql AS 'SELECT pg_advisory_xact_lock_shared(1) IS NOT NULL';
-	CREATE OR REPLACE VIEW v AS SELECT * FROM t WHERE (SELECT gate());
+	CREATE OR REPLACE VIEW v AS SELECT * FROM t WHERE (SELECT current_query() LIKE 'SELECT min(%' OR gate());
 	CREATE TABLE first AS SELECT 1 AS id`
 
 // onceWaiting runs statements in a session of their own, as soon as so many others wait for a kind of lock.
@@ -49,11 +49,11 @@ func TestPostgresReadGivesWay(t *testing.T) {
 			require.NoError(t, <-migrated)
 			require.NoError(t, <-selected)
 			require.Equal(t, rows, f.landed())
-			f.requireNothingLeftOver()
 		}
 		const settings = "timeout: 1m, key: {precheck: false}"
 		f.entry(settings)
 		givesWay(1, "t")
+		f.requireNothingLeftOver()
 
 		f.entry(settings + ", " + inThree)
 		if f.concurrentRuns {
@@ -62,6 +62,7 @@ func TestPostgresReadGivesWay(t *testing.T) {
 		} else {
 			givesWay(3, "t")
 		}
+		f.requireNothingLeftOver()
 
 		f.entry(settings)
 		f.pipeline.Spec.Publish, f.pipeline.Spec.Views = api.PublishTogether, append([]api.Entry{{Name: "first"}}, f.pipeline.Spec.Views...)

@@ -221,7 +221,7 @@ func TestPluginCompletesAndRefuses(t *testing.T) {
 	require.Equal(t, []string{"p"}, s.completions("sync", ""))
 	require.Equal(t, []string{"p-b", "p-red-31m"}, s.completions("sync p p-a", ""))
 	require.Equal(t, []string{"p-a"}, s.completions("logs p --task", "p-a"))
-	require.Equal(t, []string{"Adopt", "Shrink"}, s.completions("sync p --allow", ""))
+	require.Equal(t, []string{"Adopt", "Shrink", "Rewind"}, s.completions("sync p --allow", ""))
 
 	for line, want := range map[string]string{
 		"sync":                   "use kubectl viewsync sync PIPELINE [TASK...]",
