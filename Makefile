@@ -88,7 +88,7 @@ generate: ## Write the CRDs, the manager's role and the deep-copy code from the 
 	cp config/rbac/{role,leader_election_role,user_roles}.yaml charts/viewsync/files/rbac/
 	go run ./hack/generate
 
-bench: ## Time runs against the floor and a peer. CASE is postgres, into-postgres, mariadb, scale, large or wide, and BASELINE another viewsync; see docs/performance.md.
+bench: ## Time runs against the floor and a peer. CASE is postgres, into-postgres, snowflake, mariadb, scale, large or wide, and BASELINE another viewsync; see docs/performance.md.
 	go run ./hack/bench $(if $(CASE),-case $(CASE)) $(if $(ROWS),-rows $(ROWS)) $(if $(ROUNDS),-rounds $(ROUNDS)) $(if $(CHART),-chart $(CHART)) \
 		$(if $(BASELINE),-baseline '$(BASELINE)')
 

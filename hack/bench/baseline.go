@@ -55,7 +55,7 @@ func (b *bench) baselineTable(lines []line) string {
 		if len(b.times[baseline.name]) == 0 {
 			continue
 		}
-		slowdown, verdict := b.median(today.name)/b.median(baseline.name)-1, "no"
+		slowdown, verdict := b.slowdown(today.name), "no"
 		if slowdown > maxSlowdown {
 			verdict = "**yes**"
 		}
@@ -66,6 +66,15 @@ func (b *bench) baselineTable(lines []line) string {
 	}
 	return fmt.Sprintf("\n| Run | Today, against the floor | The baseline, against the floor | Difference | Over %g%% slower |\n|---|---|---|---|---|\n%s",
 		maxSlowdown*100, &rows)
+}
+
+// slowdown holds each run against the baseline's beside it, so that a slow spell of the machine counts against neither.
+func (b *bench) slowdown(name string) float64 {
+	var ratios []float64
+	for round, took := range b.times[name] {
+		ratios = append(ratios, took.Seconds()/b.times[baselineOf(name)][round].Seconds())
+	}
+	return median(ratios) - 1
 }
 
 // figures gives a run's ratio, its spread and its memory. A model's refresh has no floor, and so only a time.

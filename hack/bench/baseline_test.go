@@ -18,3 +18,12 @@ func TestTheBaselineTableMarksWhatIsOverFivePercentSlower(t *testing.T) {
 	require.Contains(t, table, "| +6.0% | **yes** |\n")
 	require.NotContains(t, table, peerFull)
 }
+
+func TestASlowSpellOfTheMachineIsNoSlowdown(t *testing.T) {
+	// The spell begins between the two runs of the second round.
+	b := &bench{times: map[string][]time.Duration{
+		full:             {10 * time.Second, 20 * time.Second, 20 * time.Second},
+		baselineOf(full): {10 * time.Second, 10 * time.Second, 20 * time.Second},
+	}}
+	require.Zero(t, b.slowdown(full))
+}

@@ -71,9 +71,12 @@ func (b *bench) record(name string, took time.Duration, command *exec.Cmd) {
 	b.times[name], b.peakBytes[name] = append(b.times[name], took), max(b.peakBytes[name], peak)
 }
 
-func (b *bench) median(name string) float64 {
-	sorted := slices.Sorted(slices.Values(b.times[name]))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]).Seconds() / 2
+// median is a run's time in seconds.
+func (b *bench) median(name string) float64 { return median(b.times[name]).Seconds() }
+
+func median[T time.Duration | float64](values []T) T {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 // run times a run of one task, or of all.
