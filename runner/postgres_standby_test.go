@@ -85,7 +85,8 @@ func TestPostgresStandby(t *testing.T) {
 		}
 		readFrom(primary)
 		f.sync(noChange)
-		standby.await(fmt.Sprintf("pg_last_wal_receive_lsn() >= '%s' AND EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'startup' AND wait_event = 'RecoveryWalStream')",
+		standby.await(fmt.Sprintf("pg_last_wal_receive_lsn() >= '%s' AND "+
+			"EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'startup' AND wait_event = 'RecoveryWalStream')",
 			primary.run("SELECT pg_current_wal_flush_lsn()")[0]))
 		readFrom(standby)
 		f.sync(noChange)

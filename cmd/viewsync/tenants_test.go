@@ -46,7 +46,8 @@ func TestAnExclusionThatMatchesNothingWarns(t *testing.T) {
 func TestTenantsLandSideBySide(t *testing.T) {
 	manifest := tenants(t)(`defaults: {exclude: [ssn, "*_token"]},
   discover: [{match: "t_*.orders", target: "{schema}_{name}", labels: {holds: orders}}, {match: "pg_catalog.*"}],
-  models: [{name: apart, union: {from: [holds=orders], primaryKey: [id, tenant], originColumn: tenant}}, {name: merged, union: {from: [holds=orders], primaryKey: [id]}}]`)
+  models: [{name: apart, union: {from: [holds=orders], primaryKey: [id, tenant], originColumn: tenant}},
+    {name: merged, union: {from: [holds=orders], primaryKey: [id]}}]`)
 	const leftOut = `"pg_catalog.*" matches nothing, since the server's own relations, an extension's and the parts of a table are left out`
 
 	stdout, stderr := viewsync(t, 0, manifest, "run", "-f", "-")

@@ -45,14 +45,15 @@ func TestTextThatIsNotUnicodeIsRefused(t *testing.T) {
 // All that was ever allocated bounds both the memory and the work, and does not depend on the machine.
 func TestAManifestThatIsTooMuchIsRefusedCheaply(t *testing.T) {
 	head := strings.Split(pipeline, "    - name: a")[0]
-	laughs := "l0: &l0 [a, a]\n"
+	var laughs strings.Builder
+	laughs.WriteString("l0: &l0 [a, a]\n")
 	for i := range 40 {
-		laughs += fmt.Sprintf("l%d: &l%[1]d [*l%d, *l%[2]d]\n", i+1, i)
+		fmt.Fprintf(&laughs, "l%d: &l%[1]d [*l%d, *l%[2]d]\n", i+1, i)
 	}
 	for name, tc := range map[string]struct{ text, says string }{
 		"aliases of a long text": {"a: &a " + strings.Repeat("x", 90_000) + "\nb: [" + strings.Repeat("*a, ", 5000) + "]", "with its aliases written out"},
 		"aliases of a long list": {"a: &a [" + strings.Repeat("x, ", 30_000) + "]\nb: [" + strings.Repeat("*a, ", 5000) + "]", "with its aliases written out"},
-		"aliases of aliases":     {laughs, "with its aliases written out"},
+		"aliases of aliases":     {laughs.String(), "with its aliases written out"},
 		"aliases in many parts":  {strings.Repeat("---\na: &a "+strings.Repeat("x", 1000)+"\nb: ["+strings.Repeat("*a,", 1000)+"]\n", 20), "aliases written out"},
 		"an alias in its anchor": {"a: &a [*a]", "inside its own anchor"},
 		"unknown keys":           {pipeline + numbered("  key%d: 1\n", 50_000), "there are more problems"},

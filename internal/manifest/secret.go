@@ -3,10 +3,13 @@ package manifest
 import (
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 )
+
+var secretFields = []string{"apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData"}
 
 // secretData merges a Secret's data and stringData. Its errors never show a value.
 func secretData(object map[string]any) (map[string][]byte, error) {
@@ -35,12 +38,8 @@ func secretData(object map[string]any) (map[string][]byte, error) {
 		}
 	}
 	for field := range object {
-		switch field {
-		case "apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData":
-		default:
-			if len(data) == 0 {
-				return nil, fmt.Errorf("unknown field %s: values go under stringData", field)
-			}
+		if len(data) == 0 && !slices.Contains(secretFields, field) {
+			return nil, fmt.Errorf("unknown field %s: values go under stringData", field)
 		}
 	}
 	return data, nil

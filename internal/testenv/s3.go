@@ -54,7 +54,7 @@ func StartS3(ctx context.Context, sandbox *Sandbox, bucket string) (*S3, error) 
 		"-volume.max=100", "-volume.minFreeSpace=100MiB", "-filer.localSocket=filer.sock",
 		"-s3", "-s3.config=users.json", "-s3.cert.file=tls.crt", "-s3.key.file=tls.key", "-s3.localSocket=s3.sock", "-s3.iam=false", "-s3.port.iceberg=0",
 	}
-	for _, flag := range strings.Fields("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc s3.port") {
+	for flag := range strings.FieldsSeq("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc s3.port") {
 		port, err := FreePort(ctx)
 		if err != nil {
 			return nil, err

@@ -105,7 +105,7 @@ func (s *rangeScan) onFurtherConnection(ctx context.Context, i int) error {
 		err = awaitSession(waiting, other, func() { report(errPoolBusy) })
 	}
 	if report(err); err != nil || !take() {
-		return nil //nolint:nilerr // The read's own connection has the range.
+		return nil // The read's own connection has the range.
 	}
 	return joinOn(ctx, other, s.tools, s.shared, s.decision.Columns, func(snapshot source.Snapshot) error { return s.scan(ctx, snapshot, i) })
 }

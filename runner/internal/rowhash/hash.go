@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -43,10 +44,8 @@ func NewHasher(columns schema.Columns) *Hasher {
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(columns[a].Name, columns[b].Name) })
 
-	description := columns.Description()
-	for _, name := range columns.UnhashedNames() { // Else a row's other values could pass for those of other columns.
-		description += "\x00unhashed\x00" + name
-	}
+	// Without the names of the unhashed columns, a row's other values could pass for those of other columns.
+	description := strings.Join(append([]string{columns.Description()}, columns.UnhashedNames()...), "\x00unhashed\x00")
 	digest := xxh3.HashString128(description).Bytes()
 	return &Hasher{order: order, buffer: digest[:]}
 }

@@ -72,11 +72,13 @@ func TestNoEchoOfAMalformedStringShowsItsPassword(t *testing.T) {
 	random := rand.New(rand.NewPCG(15, 1))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	for range 3000 {
-		password := pick("", "", "!", "'", `\`) + "Z"
+		parts := []string{pick("", "", "!", "'", `\`), "Z"}
 		for range random.IntN(12) {
-			password += pick("Z", "q", "7", "ж", "Z", "q", "7", " ", "  ", `"`, "'", `\`, "@", "/", ":", ";", "&", "=", "%", "+", "{", "}", "\t", "?", "#", ",")
+			parts = append(parts, pick("Z", "q", "7", "ж", "Z", "q", "7", " ", "  ", `"`, "'", `\`, "@", "/", ":", ";", "&", "=", "%", "+", "{", "}", "\t", "?", "#", ","))
 		}
-		field, before, after := "app"+pick(",", " ", ";", "&", "")+pick("password=", "Password = ", "PWD=", "password:")+password, "", ""
+		password := strings.Join(parts, "")
+		field := "app" + pick(",", " ", ";", "&", "") + pick("password=", "Password = ", "PWD=", "password:") + password
+		var before, after string
 		switch random.IntN(4) {
 		case 0:
 			before, after = "host=h "+pick("user=", "dbname= ", "host="), pick("", " port=1")

@@ -51,7 +51,8 @@ var meanings = sqldb.Errors{
 		{Class: sqldb.LockWait, Codes: []int{lockWaitTimeout}},
 		{Class: sqldb.Transient, Codes: []int{1158, 1159, 1160, 1161, 1429, 1430, 1431},
 			Fix: "the fault lies with the remote server of a FEDERATED table that it reads, so check that server and the table's CONNECTION"},
-		{Codes: collationMixes, Fix: "add the collation that the view's users have to the connection string, as in ?collation_connection=utf8mb4_unicode_ci, or use COLLATE in the view"},
+		{Codes: collationMixes,
+			Fix: "add the collation that the view's users have to the connection string, as in ?collation_connection=utf8mb4_unicode_ci, or use COLLATE in the view"},
 		{Codes: []int{1260}, Fix: cuts["1260"]}, // Inside a function it is an error.
 		{Codes: []int{3636}, Fix: "if the recursion is meant to go so deep, add a larger cte_max_recursion_depth to the connection string"},
 	},

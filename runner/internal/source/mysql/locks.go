@@ -20,13 +20,13 @@ func (d *dialect) touch(request sqldb.Request) string {
 
 // holder names the session by its server, and by a condition that asks for every lock of its transaction.
 func (d *dialect) holder(session *sqldb.Session) string {
-	locks := "FALSE"
+	locks := []string{"FALSE"}
 	if session.InTransaction() {
 		for _, query := range d.locked {
-			locks += " AND EXISTS (" + query + ")"
+			locks = append(locks, "EXISTS ("+query+")")
 		}
 	}
-	return d.server + "\n" + locks
+	return d.server + "\n" + strings.Join(locks, " AND ")
 }
 
 // Blocks asks for the locks that the holder has, as an application's SELECT would. Those are shared, so it has to wait only if a statement

@@ -108,11 +108,11 @@ func FuzzConnectionString(f *testing.F) {
 			require.NotEmpty(t, server.Address)
 		}
 
-		escaped := ""
+		var escaped strings.Builder
 		for _, b := range []byte(text) {
-			escaped += fmt.Sprintf("%%%02x", b)
+			fmt.Fprintf(&escaped, "%%%02x", b)
 		}
-		c, err := split("mysql://u:" + escaped + "@h:7/d?a_b=1")
+		c, err := split("mysql://u:" + escaped.String() + "@h:7/d?a_b=1")
 		require.NoError(t, err)
 		require.Equal(t, connection{scheme: "mysql://", user: "u", password: text, address: "h:7", database: "d", options: source.Options{{Name: "a_b", Value: "1"}}}, c)
 	})
