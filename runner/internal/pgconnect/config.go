@@ -17,7 +17,6 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/runner/internal/dial"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/source"
 )
@@ -43,7 +42,7 @@ func parseConfig(credentials source.Credentials) (*pgconn.Config, map[string]str
 	config.Password = cmp.Or(credentials.Password, config.Password)
 	config.Database = cmp.Or(config.Database, config.User)
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
-	config.DialFunc = dial.Context
+	config.DialFunc = dialPaced
 	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
 		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBuffer), w)
 	}
