@@ -69,9 +69,11 @@ func StartS3(ctx context.Context, sandbox *Sandbox, bucket string) (*S3, error) 
 	}
 	return server, sandbox.serve(ctx, "weed", command, func(ctx context.Context) error {
 		_, createErr := client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &bucket})
-		// It answers before it has a volume to write to.
-		if _, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: new("ready"), Body: strings.NewReader("ready")}); err != nil {
-			return errors.Join(createErr, err)
+		// It answers before it has a volume to write to, and after the first write holds up the next until it is 15 seconds old.
+		for range 2 {
+			if _, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: new("ready"), Body: strings.NewReader("ready")}); err != nil {
+				return errors.Join(createErr, err)
+			}
 		}
 		return nil
 	})
