@@ -12,6 +12,9 @@ import (
 	"time"
 )
 
+// boundInstant is a time as release 7d9dfb3 binds it. DuckDB takes no space before the offset.
+var boundInstant = regexp.MustCompile(`^(\d{4}-\d\d-\d\d [\d:.]+) ([+-]\d\d:\d\d)$`)
+
 // idleLimit stands for the five idle minutes after which Snowflake ends a transaction that holds up another.
 const idleLimit = 2 * time.Second
 
@@ -145,7 +148,7 @@ func (c *call) write(groups []string) (map[string]any, error) {
 	if err == nil {
 		args := make([]any, len(c.Bindings))
 		for i, binding := range c.Bindings {
-			args[i] = binding
+			args[i] = boundInstant.ReplaceAllString(binding, "$1$2")
 		}
 		rows, err = c.exec(statement, args...)
 	}
