@@ -31,7 +31,7 @@ func (d *dialect) grant(privilege string, object names.Relation) string {
 // grantFor returns the GRANT for the table or function that an error names, or nothing. It asks schemaOf where the server does not say.
 func (d *dialect) grantFor(err error, schemaOf func(table string) string) string {
 	_, says := readError(err)
-	if match := deniedUser.FindStringSubmatch(says); match != nil && !strings.HasPrefix(d.account, "`"+strings.ReplaceAll(match[1], "`", "``")+"`") {
+	if match := deniedUser.FindStringSubmatch(says); match != nil && !strings.HasPrefix(d.account, quote(match[1])) {
 		return "" // It is a function's definer who lacks it.
 	}
 	if match := deniedRoutine.FindStringSubmatch(says); match != nil && hasCode(err, routineDenied) {
