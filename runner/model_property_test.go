@@ -95,7 +95,9 @@ func (h *history) stepModels() {
 			h.seen[name+" "+string(results[name].Mode)]++
 		}
 	}
-	require.Equal(h.t, h.source(collapsedInPostgres)[0], collapsed(results["latest"]), results["latest"].Explanation)
+	recounted := h.source(collapsedInPostgres)
+	require.Len(h.t, recounted, 1)
+	require.Equal(h.t, recounted[0], collapsed(results["latest"]), results["latest"].Explanation)
 	if totals := results["totals"]; results["a"].NextMode == api.ModeFull && totals.Mode == api.ModeIncremental && totals.Rows.Written() > 0 {
 		h.seen["after a downgrade"]++
 	}
