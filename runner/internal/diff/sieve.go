@@ -70,6 +70,9 @@ func (s *sieve) hold(row [][]byte, hash rowhash.Hash) bool {
 
 // flush deals with the rows that are held.
 func (s *sieve) flush() error {
+	if len(s.hashes) == 0 { // A sieve with no known hashes never holds any.
+		return nil
+	}
 	s.known.Prefetch(s.hashes)
 	for n, hash := range s.hashes {
 		if !s.isNew(hash) {

@@ -73,8 +73,8 @@ func (s *Set) Add(hash Hash) bool {
 // No load depends on another here, so the processor waits for all at once.
 func (s *Set) Prefetch(hashes []Hash) {
 	var touched uint64
+	size := uint64(len(s.slots))
 	for _, hash := range hashes {
-		size := uint64(len(s.slots))
 		slot, _ := bits.Mul64(hash.Hi, size)
 		touched += s.slots[slot].Lo + s.slots[min(slot+slotsPerLine, size-1)].Lo // A probe often runs on into the next line.
 	}
