@@ -9,7 +9,7 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
 
-// besideRows is the size of target from which the PreCheck is worth a connection of its own.
+// besideRows is the size of target from which it pays to do other work beside the read.
 const besideRows = 100_000
 
 // chooseMode goes incremental only on evidence: a key, and a table that earlier runs have left in this shape.
@@ -63,8 +63,7 @@ func (d *Decision) choosePreCheck(fallbacks []Fallback) PreCheck {
 		return PreCheckNone
 	}
 	way := PreCheckFirst
-	// To stop a read is to end its transaction, which a group's other reads need.
-	if d.Mode == api.ModeRowHash && d.Facts.Found.Rows() >= besideRows && !d.Facts.Plan.Together {
+	if d.worksBesideRead() {
 		way = PreCheckBeside
 	}
 	for _, fallback := range fallbacks {
@@ -73,6 +72,16 @@ func (d *Decision) choosePreCheck(fallbacks []Fallback) PreCheck {
 		}
 	}
 	return way
+}
+
+// worksBesideRead is false for a group: what that work finds may stop the read, and so end a transaction that the other reads need.
+func (d *Decision) worksBesideRead() bool {
+	return d.Mode == api.ModeRowHash && d.Facts.Found.Rows() >= besideRows && !d.Facts.Plan.Together
+}
+
+// ReadsAhead reports whether the read starts while the target's hashes are loaded. A new key has to be held against the target first.
+func (d *Decision) ReadsAhead() bool {
+	return d.worksBesideRead() && d.Key.Key.Equal(d.Next.Keys.InUse)
 }
 
 // MarkOf returns a state's mark, if it was taken under the task's present settings and the state's columns and key.

@@ -5,6 +5,7 @@ package diff
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/audit"
@@ -103,42 +104,42 @@ func (r *read) run(ctx context.Context) (*decide.Fallback, error) {
 	case r.decision.PreCheck == decide.PreCheckBeside:
 		return r.compareBesidePreCheck(ctx)
 	}
-	return r.compareHere(ctx, r.decision.PreCheck, make(chan struct{}))
+	return r.compareHere(ctx, r.decision.PreCheck, newKnownHashes())
 }
 
-// compareHere loads the target's hashes while the source is busy with the PreCheck. What is wrong with them counts only if the key holds.
-// It closes hashesLoaded once that load has ended, however it did.
-func (r *read) compareHere(ctx context.Context, preCheck decide.PreCheck, hashesLoaded chan struct{}) (*decide.Fallback, error) {
+// compareHere loads the target's hashes while the source is busy with the PreCheck, or with the first rows.
+// What is wrong with them counts only if the key holds.
+func (r *read) compareHere(ctx context.Context, preCheck decide.PreCheck, known *knownHashes) (*decide.Fallback, error) {
 	scope := scopeOf(r.decision)
-	var known *rowhash.Set
-	var sound bool
-	var loadErr error
-	go func() {
-		defer close(hashesLoaded)
-		known, sound, loadErr = scope.knownHashes(ctx, &r.hashSets, r.decision.Facts.Found.Rows())
-	}()
-	fallback, err := r.preCheck(ctx, preCheck)
-	<-hashesLoaded
-	if fallback == nil && err == nil {
-		fallback, err = r.checkNewKey(ctx)
+	go known.load(func() (*rowhash.Set, bool, error) { return scope.loadHashes(ctx, &r.hashSets, r.decision.Facts.Found.Rows()) })
+	defer func() { <-known.loaded }()
+	if fallback, err := r.preCheck(ctx, preCheck); fallback != nil || err != nil {
+		return fallback, err
 	}
-	switch {
-	case fallback != nil:
-		return fallback, nil
-	case err != nil || loadErr != nil:
-		return nil, cmp.Or(err, loadErr)
-	case !sound:
-		return decide.UnsoundHashes(), nil
+	if !r.decision.ReadsAhead() || r.split.Len() > 1 {
+		<-known.loaded
+		if fallback, err := r.checkNewKey(ctx); fallback != nil || err != nil {
+			return fallback, err
+		}
+		if known.err != nil {
+			return nil, known.err
+		}
+		if !known.sound {
+			return decide.UnsoundHashes(), nil
+		}
 	}
 
 	if err := r.stageNewRows(ctx, scope, known); err != nil {
+		if errors.Is(err, errUnsound) {
+			return decide.UnsoundHashes().InNewSnapshot(), nil
+		}
 		return nil, err
 	}
 	if err := r.endRead(); err != nil {
 		return nil, err
 	}
 	staged := &r.delta.Staged
-	removals, sound, err := scope.removals(ctx, r.tools.Target, known, staged.Candidate)
+	removals, sound, err := scope.removals(ctx, r.tools.Target, known.set, staged.Candidate)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +159,7 @@ func (r *read) endRead() error {
 }
 
 // stageNewRows streams the snapshot once, and meanwhile stages each row whose hash is not known.
-func (r *read) stageNewRows(ctx context.Context, scope scope, known *rowhash.Set) error {
+func (r *read) stageNewRows(ctx context.Context, scope scope, known *knownHashes) error {
 	r.tools.Progress.Step(api.StepRead)
 	scanner, staged := r.newScanner(scope.window == nil), &r.delta.Staged
 	err := pipe(ctx, staged.Rows.Replace,
@@ -170,7 +171,7 @@ func (r *read) stageNewRows(ctx context.Context, scope scope, known *rowhash.Set
 			return err
 		},
 		func(ctx context.Context, batches batches) (err error) {
-			staged.Candidate, err = r.tools.Target.Stage(ctx, staged.Rows, batches, known.Bytes())
+			staged.Candidate, err = r.tools.Target.Stage(ctx, staged.Rows, batches, known.set.Bytes())
 			return err
 		})
 	if err != nil || scanner.order.Tallies {

@@ -49,7 +49,7 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 	case err != nil: // It may have ended the snapshot.
 		return &decide.Fallback{PreCheck: new(decide.PreCheckFirst), Redo: decide.RedoSnapshot}, nil // The next pass needs no shared snapshot.
 	case moment == "":
-		return r.compareHere(ctx, decide.PreCheckFirst, make(chan struct{}))
+		return r.compareHere(ctx, decide.PreCheckFirst, newKnownHashes())
 	}
 
 	r.tools.Progress.Step(api.StepPreCheck)
@@ -58,10 +58,10 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 	joining, stopJoining := context.WithCancel(ctx)
 	chosen := r.decision.Key
 	var counts key.Counts
-	counted, hashesLoaded := make(chan error), make(chan struct{})
+	counted, known := make(chan error), newKnownHashes()
 	go func() {
 		err := join(joining, r.tools, sharedSnapshot{r.origin, moment}, chosen.Columns, func(snapshot source.Snapshot) (err error) {
-			<-hashesLoaded // The read waits for those, so on a server that holds both ends the count would delay it.
+			<-known.loaded // The read has to wait for those, so on a server that holds both ends the count would delay it.
 			counts, err = snapshot.Count(ctx, chosen.Columns)
 			return err
 		})
@@ -70,7 +70,7 @@ func (r *read) compareBesidePreCheck(ctx context.Context) (*decide.Fallback, err
 		}
 		counted <- err
 	}()
-	fallback, err := r.compareHere(reading, decide.PreCheckNone, hashesLoaded)
+	fallback, err := r.compareHere(reading, decide.PreCheckNone, known)
 	stopJoining() // A pooler may have no second connection to give until the first is returned.
 
 	switch countErr := <-counted; {

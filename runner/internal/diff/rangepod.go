@@ -10,6 +10,7 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/audit"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
@@ -73,9 +74,10 @@ func compareRange(ctx context.Context, tools Tools, courier *sqlcore.Courier, or
 	}
 	sets := &hashSets{tools: tools}
 	defer sets.release()
-	known, sound, err := scope.knownHashes(ctx, sets, report.Hashes)
-	if err != nil || !sound {
-		return rangeReport{Unsound: true}, err
+	known := newKnownHashes()
+	known.load(func() (*rowhash.Set, bool, error) { return scope.loadHashes(ctx, sets, report.Hashes) })
+	if known.await() != nil {
+		return rangeReport{Unsound: true}, known.err
 	}
 
 	tools.Progress.Step(api.StepRead)
@@ -94,7 +96,7 @@ func compareRange(ctx context.Context, tools Tools, courier *sqlcore.Courier, or
 	}
 	tools.Progress.SetRowsRead(report.Findings.Read)
 	tools.Progress.Step(api.StepCheck)
-	removals, _, err := scope.removals(ctx, tools.Target, known, warehouse.Name{})
+	removals, _, err := scope.removals(ctx, tools.Target, known.set, warehouse.Name{})
 	if err != nil {
 		return report, err
 	}

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/source"
 )
 
@@ -39,7 +38,7 @@ type offer struct {
 
 // scanRanges reads the first range on the read's connection, and each other on one of its own. Those that
 // cannot get one follow on the read's. All share the known hashes and the candidate.
-func (r *read) scanRanges(ctx context.Context, scanner *scanner, known *rowhash.Set, send sender) error {
+func (r *read) scanRanges(ctx context.Context, scanner *scanner, known *knownHashes, send sender) error {
 	shared, err := r.share(ctx)
 	if err != nil {
 		return err

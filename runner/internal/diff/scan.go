@@ -94,7 +94,7 @@ func (f *Findings) merge(other *Findings) {
 }
 
 // scan reads a window's rows, or all, and sends those that are not known.
-func (s *scanner) scan(ctx context.Context, snapshot source.Snapshot, window *axis.Window, known *rowhash.Set, send sender) (*Findings, error) {
+func (s *scanner) scan(ctx context.Context, snapshot source.Snapshot, window *axis.Window, known *knownHashes, send sender) (*Findings, error) {
 	found, hasher := s.newFindings(), rowhash.NewHasher(s.order.Columns)
 	batcher := value.NewBatcher(s.order.Columns, snapshot.Decoder, s.tools.Task.StrictValues, s.tools.Target.Dialect.Limits)
 	taps := s.taps(snapshot, found)

@@ -35,9 +35,8 @@ func scopeOf(decision *decide.Decision) scope {
 	}
 }
 
-// knownHashes returns nil for a scope that does not compare. rows counts the target's in the scope, and is not needed for Watermark.
-// The hashes are not sound if one is NULL or repeated, as only someone else's writes can make it.
-func (s scope) knownHashes(ctx context.Context, sets *hashSets, rows int64) (known *rowhash.Set, sound bool, err error) {
+// loadHashes returns nil for a scope that does not compare. rows counts the target's in the scope, and is not needed for Watermark.
+func (s scope) loadHashes(ctx context.Context, sets *hashSets, rows int64) (known *rowhash.Set, sound bool, err error) {
 	target := sets.tools.Target
 	switch {
 	case !s.compares:

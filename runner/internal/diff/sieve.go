@@ -1,45 +1,57 @@
 package diff
 
-import "github.com/viewsync/viewsync/runner/internal/rowhash"
+import (
+	"encoding/binary"
 
-// A sieve holds back this many rows at most, and this many bytes of their values.
-const (
-	heldRows  = 32
-	heldBytes = 64 << 10
+	"github.com/viewsync/viewsync/runner/internal/memory"
+	"github.com/viewsync/viewsync/runner/internal/rowhash"
 )
 
-// span says where a held value lies.
-type span struct{ from, to int }
+const (
+	// Once the known hashes are loaded, a sieve holds back this many rows at most, and this many bytes of their values.
+	heldRows  = 32
+	heldBytes = 64 << 10
+	// aheadBytes is how far a read gets ahead of the known hashes. It fits into the batches' share of the memory, since there are none yet.
+	aheadBytes = 48 * memory.MiB
+)
 
-var null = span{from: -1}
-
-// sieve passes on the rows whose hashes are not known, in their order. It holds a few
-// back and looks them up together, since each lookup by itself would wait for main memory.
+// sieve passes on the rows whose hashes are not known, in their order. It holds rows back while the known hashes are
+// being loaded. After that it holds a few and looks them up together, since each lookup by itself would wait for main memory.
 type sieve struct {
-	known *rowhash.Set
+	known *knownHashes
 	pass  func(row [][]byte, hash rowhash.Hash) error
 	// repeats counts the rows that were a further copy of a known one.
 	repeats int64
 
-	hashes []rowhash.Hash
-	// values has those of the held rows end to end, with a span for each.
-	values []byte
-	spans  []span
+	// held has each row's hash, its size, and each value after its length. The length is one more than it is, and zero for NULL.
+	held []byte
+	rows int
+	// ahead says that held has room for aheadBytes.
+	ahead  bool
 	row    [][]byte
+	hashes []rowhash.Hash
 }
 
-// newSieve returns one for rows of so many columns. With no known hashes, every row passes.
-func newSieve(known *rowhash.Set, columns int, pass func(row [][]byte, hash rowhash.Hash) error) *sieve {
-	return &sieve{known: known, pass: pass, values: make([]byte, 0, heldBytes), row: make([][]byte, columns)}
+// rowHeader is the size of a held row's hash and size.
+const rowHeader = rowhash.Size + 4
+
+// newSieve returns one for rows of so many columns.
+func newSieve(known *knownHashes, columns int, pass func(row [][]byte, hash rowhash.Hash) error) *sieve {
+	s, room := &sieve{known: known, pass: pass, row: make([][]byte, columns), ahead: !known.isLoaded()}, heldBytes
+	if s.ahead {
+		room = aheadBytes
+	}
+	s.held = make([]byte, 0, room)
+	return s
 }
 
 // add takes a row, whose memory the caller may then use again.
 func (s *sieve) add(row [][]byte, hash rowhash.Hash) error {
-	if s.known == nil {
+	if !s.ahead && s.known.set == nil {
 		return s.pass(row, hash)
 	}
 	if s.hold(row, hash) {
-		if len(s.hashes) < heldRows {
+		if s.rows%heldRows != 0 || s.ahead && !s.known.isLoaded() {
 			return nil
 		}
 		return s.flush()
@@ -52,52 +64,84 @@ func (s *sieve) add(row [][]byte, hash rowhash.Hash) error {
 
 // hold copies a row, if there is room for it.
 func (s *sieve) hold(row [][]byte, hash rowhash.Hash) bool {
-	values, spans := s.values, s.spans
+	most := rowHeader
 	for _, value := range row {
-		switch {
-		case value == nil:
-			spans = append(spans, null)
-		case len(values)+len(value) > heldBytes:
-			return false
-		default:
-			spans = append(spans, span{len(values), len(values) + len(value)})
-			values = append(values, value...)
+		most += binary.MaxVarintLen32 + len(value)
+	}
+	start := len(s.held)
+	if start+most > cap(s.held) {
+		return false
+	}
+	held := s.held[:start+rowHeader]
+	for _, value := range row {
+		if value == nil {
+			held = append(held, 0)
+		} else {
+			held = append(binary.AppendUvarint(held, uint64(len(value))+1), value...)
 		}
 	}
-	s.values, s.spans, s.hashes = values, spans, append(s.hashes, hash)
+	binary.LittleEndian.PutUint64(held[start:], hash.Hi)
+	binary.LittleEndian.PutUint64(held[start+8:], hash.Lo)
+	binary.LittleEndian.PutUint32(held[start+rowhash.Size:], uint32(len(held)-start))
+	s.held, s.rows = held, s.rows+1
 	return true
 }
 
-// flush deals with the rows that are held.
+// takeRow returns the hash and the values of the first of some held rows, and the rest of them.
+func takeRow(held []byte) (hash rowhash.Hash, values, rest []byte) {
+	size := binary.LittleEndian.Uint32(held[rowhash.Size:])
+	return rowhash.Hash{Hi: binary.LittleEndian.Uint64(held), Lo: binary.LittleEndian.Uint64(held[8:])}, held[rowHeader:size], held[size:]
+}
+
+// flush waits for the known hashes, and deals with the rows that are held.
 func (s *sieve) flush() error {
-	if len(s.hashes) == 0 { // A sieve with no known hashes never holds any.
-		return nil
+	if err := s.known.await(); err != nil {
+		return err
 	}
-	s.known.Prefetch(s.hashes)
-	for n, hash := range s.hashes {
-		if !s.isNew(hash) {
-			continue
-		}
-		if err := s.pass(s.heldRow(n), hash); err != nil {
-			return err
+	for held := s.held; len(held) > 0; {
+		s.prefetch(held)
+		for range s.hashes {
+			hash, values, rest := takeRow(held)
+			held = rest
+			if !s.isNew(hash) {
+				continue
+			}
+			if err := s.pass(s.decode(values), hash); err != nil {
+				return err
+			}
 		}
 	}
-	s.hashes, s.values, s.spans = s.hashes[:0], s.values[:0], s.spans[:0]
+	s.held, s.rows = s.held[:0], 0
+	if s.ahead {
+		clear(s.row) // It would keep the large buffer alive.
+		s.held, s.ahead = make([]byte, 0, heldBytes), false
+	}
 	return nil
 }
 
-func (s *sieve) heldRow(n int) [][]byte {
-	for i, at := range s.spans[n*len(s.row):][:len(s.row)] {
-		s.row[i] = nil
-		if at != null {
-			s.row[i] = s.values[at.from:at.to:at.to]
+// prefetch prepares the lookups of the first few of some held rows, and leaves their hashes.
+func (s *sieve) prefetch(held []byte) {
+	s.hashes = s.hashes[:0]
+	for len(held) > 0 && len(s.hashes) < heldRows {
+		hash, _, rest := takeRow(held)
+		s.hashes, held = append(s.hashes, hash), rest
+	}
+	s.known.set.Prefetch(s.hashes)
+}
+
+func (s *sieve) decode(values []byte) [][]byte {
+	for i := range s.row {
+		length, size := binary.Uvarint(values)
+		s.row[i], values = nil, values[size:]
+		if length > 0 {
+			s.row[i], values = values[:length-1:length-1], values[length-1:]
 		}
 	}
 	return s.row
 }
 
 func (s *sieve) isNew(hash rowhash.Hash) bool {
-	known, again := s.known.See(hash)
+	known, again := s.known.set.See(hash)
 	if again {
 		s.repeats++
 	}

@@ -2,6 +2,8 @@ package diff
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 
@@ -11,6 +13,36 @@ import (
 )
 
 func TestSievePassesExactlyTheNewRows(t *testing.T) {
+	// The known hashes arrive before the first row, among the rows, and after the last.
+	for _, loadedAfter := range []uint64{0, 777, 2000} {
+		t.Run(fmt.Sprint(loadedAfter), func(t *testing.T) { testSieve(t, loadedAfter) })
+	}
+}
+
+func TestSieveWaitsOnceItIsFull(t *testing.T) {
+	known, passed := newKnownHashes(), 0
+	sieve := newSieve(known, 1, func([][]byte, rowhash.Hash) error {
+		passed++
+		return nil
+	})
+	row := [][]byte{make([]byte, aheadBytes*2/5)}
+	require.NoError(t, sieve.add(row, rowhash.Hash{Lo: 1}))
+	require.NoError(t, sieve.add(row, rowhash.Hash{Lo: 2}))
+	require.Zero(t, passed)
+	go known.load(func() (*rowhash.Set, bool, error) { return rowhash.NewSet(0), true, nil })
+	require.NoError(t, sieve.add(row, rowhash.Hash{Lo: 3}))
+	require.Equal(t, 3, passed)
+}
+
+func TestSievePassesNoRowOnUnsoundHashes(t *testing.T) {
+	known := newKnownHashes()
+	sieve := newSieve(known, 1, func([][]byte, rowhash.Hash) error { return errors.New("a row has passed") })
+	require.NoError(t, sieve.add([][]byte{nil}, rowhash.Hash{Lo: 1}))
+	known.load(func() (*rowhash.Set, bool, error) { return rowhash.NewSet(0), false, nil })
+	require.ErrorIs(t, sieve.flush(), errUnsound)
+}
+
+func testSieve(t *testing.T, loadedAfter uint64) {
 	const rows, columns = 2000, 3
 	random := rand.New(rand.NewPCG(1, 1))
 	sizes := []int{0, 0, 1, 7, 7, 7, 300, 300, 300, heldBytes / 3, heldBytes + 1}
@@ -28,7 +60,14 @@ func TestSievePassesExactlyTheNewRows(t *testing.T) {
 		hash rowhash.Hash
 	}
 	var want, got []hashed
-	sieve := newSieve(known, columns, func(row [][]byte, hash rowhash.Hash) error {
+	pending := newKnownHashes()
+	loadAfter := func(added uint64) {
+		if added == loadedAfter {
+			pending.load(func() (*rowhash.Set, bool, error) { return known, true, nil })
+		}
+	}
+	loadAfter(0)
+	sieve := newSieve(pending, columns, func(row [][]byte, hash rowhash.Hash) error {
 		got = append(got, hashed{cloned(row), hash})
 		return nil
 	})
@@ -49,6 +88,7 @@ func TestSievePassesExactlyTheNewRows(t *testing.T) {
 		for _, value := range row {
 			clear(value)
 		}
+		loadAfter(n + 1)
 	}
 	require.NoError(t, sieve.flush())
 	require.Equal(t, want, got)
