@@ -14,7 +14,7 @@ RELEASE := -ldflags '-s -w -X github.com/viewsync/viewsync/internal/version.rele
 # The linter's cache holds absolute paths, and so misleads any other checkout that shares it.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
-.PHONY: help build image chart dist e2e demo test soak test-snowflake test-sqlserver test-oracle lint generate bench bench-tick bench-manager
+.PHONY: help build image chart dist e2e demo test test-race soak test-snowflake test-sqlserver test-oracle lint generate bench bench-tick bench-manager
 
 help: ## List the targets.
 	@sed -n 's/^\([a-z -]*\):.*## /make \1\t/p' Makefile | expand -t 33
@@ -56,8 +56,11 @@ test: ## Run every test that needs no root. They start their own servers.
 	@for tool in postgres mariadbd mysqld etcd kube-apiserver kubectl sqlfluff helm promtool apidiff pgbouncer weed; do hack/tools.sh $$tool >/dev/null; done
 	go test -count=1 -p 3 -parallel 6 -timeout 25m ./runner ./test/operator ./... # The two long ones start first.
 
+test-race: ## Run the runner's tests under the race detector.
+	go test -race -count=1 -p 2 -parallel 4 -timeout 0 ./runner/...
+
 soak: ## Play long random runs under faults, on every warehouse. TIME=1h or SEEDS=50 says how long, and SEED where to start.
-	go test -count=1 -parallel 6 -timeout 0 ./runner -run 'TestAnyHistory|TestIncrementalModels' -seed $(or $(SEED),1) -seeds $(or $(SEEDS),10)
+	go test -count=1 -parallel 6 -timeout 0 ./runner -run 'TestAnyHistory|TestIncrementalModels|TestNoRunIsSkipped' -seed $(or $(SEED),1) -seeds $(or $(SEEDS),10)
 	go test -count=1 -parallel 3 -timeout 0 ./runner -run 'TestTogetherPublishesMany|TestOneOfTwoRunsKilled' -views 1000 -every-pair
 	go test -count=1 -timeout 0 ./runner -v -parallel 3 -run TestSoak -seed $(or $(SEED),1) -soak-rounds 20 \
 		$(if $(TIME),-soak-time $(TIME),-soak-seeds $(or $(SEEDS),10))
@@ -88,7 +91,7 @@ generate: ## Write the CRDs, the manager's role and the deep-copy code from the 
 	cp config/rbac/{role,leader_election_role,user_roles}.yaml charts/viewsync/files/rbac/
 	go run ./hack/generate
 
-bench: ## Time runs against the floor and a peer. CASE is postgres, into-postgres, snowflake, mariadb, scale, large or wide, and BASELINE another viewsync; see docs/performance.md.
+bench: ## Time runs against the floor and a peer. docs/performance.md lists each CASE. BASELINE is another viewsync.
 	go run ./hack/bench $(if $(CASE),-case $(CASE)) $(if $(ROWS),-rows $(ROWS)) $(if $(ROUNDS),-rounds $(ROUNDS)) $(if $(CHART),-chart $(CHART)) \
 		$(if $(BASELINE),-baseline '$(BASELINE)')
 

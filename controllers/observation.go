@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/internal/report"
 )
 
@@ -46,7 +47,9 @@ func decideRunning(run *api.SyncRun, seen observation, now time.Time) {
 	}
 	// From here on the Job may have run, so it is never created again.
 	run.Status.Job = jobName(run)
+	known := len(run.Status.Results)
 	addResults(run, seen.log.Results...)
+	defer passOn(run, known, now)
 
 	switch stopping := stopping(run); {
 	case seen.exit() != nil:
@@ -75,12 +78,22 @@ func decideRunning(run *api.SyncRun, seen observation, now time.Time) {
 	}
 }
 
-func decideWorking(run *api.SyncRun, seen observation, now time.Time) {
-	if problem := seen.ranges.problem(run.Status.StartDeadline.Sub(run.Status.StartTime.Time), now); problem != "" {
-		stop(run, api.ReasonRangeFailed, fmt.Sprintf("%s could not be read: %s", seen.log.Latest.Task, problem))
+// passOn lets the results from a position on reach their tasks while the run goes on.
+func passOn(run *api.SyncRun, from int, now time.Time) {
+	if run.Status.Phase != api.PhaseRunning {
 		return
 	}
-	text := progressText(run, seen.log.Latest) + seen.ranges.progress()
+	for i := from; i < len(run.Status.Results); i++ {
+		run.Status.Results[i].ArrivalTime = new(metav1.NewMicroTime(now))
+	}
+}
+
+func decideWorking(run *api.SyncRun, seen observation, now time.Time) {
+	if problem := seen.ranges.problem(run.Status.StartDeadline.Sub(run.Status.StartTime.Time), now); problem != "" {
+		stop(run, api.ReasonRangeFailed, fmt.Sprintf("%s could not be read: %s", seen.log.Awaiting().Task, problem))
+		return
+	}
+	text := progressText(run, cmp.Or(seen.log.Awaiting(), seen.log.Latest())) + seen.ranges.progress()
 	if seen.logErr != nil {
 		text += fmt.Sprintf("; its pod's log cannot be read (%v), which progress and the start of any ranges depend on", seen.logErr)
 	}
@@ -138,20 +151,29 @@ func concludeUnreported(run *api.SyncRun, seen observation, cause string) {
 	case run.Spec.Cancel:
 		fillResults(run, api.OutcomeCancelled, api.ReasonCancelled, "the run was cancelled"+outcomeNote(run))
 	case stopping != nil:
-		failUnreported(run, seen.exit() != nil && seen.showsTurns(), api.Reason(stopping.Reason), stopping.Message)
+		failUnreported(run, seen.log, seen.exit() != nil && seen.showsTurns(), api.Reason(stopping.Reason), stopping.Message)
 	case seen.pod != nil && (!seen.started() || seen.exit() != nil && seen.exit().Reason == "StartError"):
 		fillResults(run, api.OutcomeFailed, api.ReasonPodRefused, cause)
 	default:
-		failUnreported(run, seen.showsTurns(), api.ReasonOutcomeUnknown, cause+outcomeNote(run))
+		failUnreported(run, seen.log, seen.showsTurns(), api.ReasonOutcomeUnknown, cause+outcomeNote(run))
 	}
 	conclude(run)
 }
 
-// failUnreported blames only the task that was under way, if that is known.
-func failUnreported(run *api.SyncRun, turnIsKnown bool, reason api.Reason, message string) {
-	if next := firstWithoutResult(run); next != "" && turnIsKnown {
-		addResults(run, unreported(next, api.OutcomeFailed, reason, message))
-		reason, message = api.ReasonNotStarted, "the runner ended during "+next+", before this task's turn"
+// failUnreported blames only the tasks that were under way, if those are known.
+func failUnreported(run *api.SyncRun, log report.Log, turnsAreKnown bool, reason api.Reason, message string) {
+	if turnsAreKnown {
+		var blamed []string
+		for _, progress := range log.UnderWay {
+			blamed = append(blamed, progress.Task)
+		}
+		if blamed == nil { // It ended between two tasks.
+			blamed = []string{firstWithoutResult(run)}
+		}
+		for _, task := range blamed {
+			addResults(run, unreported(task, api.OutcomeFailed, reason, message))
+		}
+		reason, message = api.ReasonNotStarted, "the runner ended during "+names.List(blamed)+", before this task's turn"
 	}
 	fillResults(run, api.OutcomeFailed, reason, message)
 }
@@ -170,20 +192,20 @@ func (o *observation) runner() corev1.ContainerState {
 
 func (o *observation) exit() *corev1.ContainerStateTerminated { return o.runner().Terminated }
 
-// showsTurns reports whether the log has the result of each task that has ended, and the tasks ran one after another.
+// showsTurns reports whether the log says which tasks have ended and which have begun, and each had a turn of its own.
 func (o *observation) showsTurns() bool {
 	together := o.pod != nil && o.pod.Annotations[publishAnnotation] != ""
-	return o.log.Latest != nil && o.logErr == nil && !together
+	return len(o.log.UnderWay)+len(o.log.Results) > 0 && o.logErr == nil && !together
 }
 
 func (o *observation) started() bool { return o.runner().Running != nil || o.exit() != nil }
 
-// doing returns what the runner is at, if that is known. A log that was read only in part may show what is long over.
-func (o *observation) doing() *api.Progress {
+// doing returns the log if it says what the runner is at, and else an empty one. A log that was read only in part may show what is long over.
+func (o *observation) doing() report.Log {
 	if o.job == nil || o.runner().Running == nil || o.logErr != nil {
-		return nil
+		return report.Log{}
 	}
-	return o.log.Latest
+	return o.log
 }
 
 // jobEnd counts FailureTarget, since Failed waits for the pod to stop.

@@ -54,7 +54,7 @@ func TestDecideRunning(t *testing.T) {
 	}
 	all := []api.TaskResult{done("a"), done("b"), done("c")}
 	stopped := []api.TaskResult{done("a"), done("b"), {Task: "c", Outcome: api.OutcomeCancelled, Reason: api.ReasonInterrupted}}
-	duringB := report.Log{Results: all[:1], Latest: &api.Progress{Task: "b", Step: api.StepRead, RowsRead: 42}}
+	duringB := report.Log{Results: all[:1], UnderWay: []api.Progress{{Task: "b", Step: api.StepRead, RowsRead: 42}}}
 	noImage := podIn(corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "no such image"}})
 	unplaced := &corev1.Pod{Status: corev1.PodStatus{Conditions: []corev1.PodCondition{
 		{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: "Unschedulable", Message: "no node fits"},
@@ -95,8 +95,12 @@ func TestDecideRunning(t *testing.T) {
 			seen: []observation{{job: job, pod: exited("OOMKilled", ""), log: duringB}},
 			want: "Failed OutcomeUnknown: a=Succeeded b=FailedOutcomeUnknown c=FailedNotStarted", says: "resources.limits.memory",
 		},
+		"out of memory, with two tasks side by side": {
+			seen: []observation{{job: job, pod: exited("OOMKilled", ""), log: underWay(api.Progress{Task: "c"}, api.Progress{Task: "b"})}},
+			want: "Failed OutcomeUnknown: a=FailedNotStarted b=FailedOutcomeUnknown c=FailedOutcomeUnknown",
+		},
 		"out of memory, with every task under way": {
-			seen: []observation{{job: job, pod: together, log: report.Log{Latest: duringB.Latest}}}, want: unknown,
+			seen: []observation{{job: job, pod: together, log: report.Log{UnderWay: duringB.UnderWay}}}, want: unknown,
 		},
 		"evicted with a report": {
 			seen: []observation{{job: job, pod: exited("Error", reportOf(report.Report{Results: stopped}))}},

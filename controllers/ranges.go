@@ -169,8 +169,9 @@ func (r ranges) progress() string {
 }
 
 // abandoned reports whether a Job is one of ranges that no one waits for any more. One that has just delivered its last is left to end, and keeps its logs.
-func abandoned(job *batchv1.Job, run *api.SyncRun, latest *api.Progress) bool {
+func abandoned(job *batchv1.Job, run *api.SyncRun, log report.Log) bool {
 	task := job.Annotations[taskAnnotation]
+	latest := log.Of(task)
 	switch result := plan.ResultFor(run, task); {
 	case job.Labels[api.RangesLabel] == "" || (&observation{job: job}).jobEnd() != nil:
 		return false
@@ -182,5 +183,5 @@ func abandoned(job *batchv1.Job, run *api.SyncRun, latest *api.Progress) bool {
 		return rangesName(run, latest.Awaits) != job.Name
 	}
 	// The task or its group has started again, and may be waiting for a lock that these pods stand in the way of.
-	return latest.Step == api.StepClaim && plan.ResultFor(run, task) == nil || latest.Step == api.StepDescribe && latest.Task == task
+	return latest.Step == api.StepClaim || latest.Step == api.StepDescribe
 }

@@ -86,11 +86,11 @@ func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
 				job.Status = failedJob(batchv1.JobReasonMaxFailedIndexesExceeded).Status
 				job.Status.FailedIndexes = &tc.failed
 			}
-			seen := observation{job: &batchv1.Job{}, pod: podIn(running), log: report.Log{Latest: awaiting}, ranges: tc.seen}
+			seen := observation{job: &batchv1.Job{}, pod: podIn(running), log: underWay(*awaiting), ranges: tc.seen}
 			decideRunning(run, seen, time.Now().Add(tc.later))
 			require.Contains(t, run.Status.Message, tc.says)
 			require.Equal(t, tc.stops, stopping(run) != nil)
-			require.Equal(t, tc.stops && tc.failed == "", abandoned(job, run, awaiting), "a Job that has failed keeps its pods' logs")
+			require.Equal(t, tc.stops && tc.failed == "", abandoned(job, run, underWay(*awaiting)), "a Job that has failed keeps its pods' logs")
 			if !tc.stops {
 				return
 			}
@@ -103,14 +103,17 @@ func TestARunStopsWaitingForRangesThatWillNotCome(t *testing.T) {
 	}
 }
 
+func underWay(progress ...api.Progress) report.Log { return report.Log{UnderWay: progress} }
+
 func TestRangesThatNoOneWaitsForAreStopped(t *testing.T) {
 	run, job := runWithRanges("r")
-	require.False(t, abandoned(job, run, &api.Progress{Task: "a", Step: api.StepCheck}), "its last pod may be about to end")
-	require.True(t, abandoned(job, run, &api.Progress{Task: "a", Step: api.StepDescribe}))
-	require.True(t, abandoned(job, run, &api.Progress{Task: "b", Step: api.StepClaim}), "its group has started again")
-	require.False(t, abandoned(job, run, &api.Progress{Task: "b", Step: api.StepDescribe}), "its group goes on")
-	require.True(t, abandoned(job, run, &api.Progress{Task: "a", Awaits: &api.Delegation{Ticket: "of a reload"}}))
+	require.False(t, abandoned(job, run, underWay(api.Progress{Task: "a", Step: api.StepCheck})), "its last pod may be about to end")
+	require.True(t, abandoned(job, run, underWay(api.Progress{Task: "a", Step: api.StepDescribe})))
+	require.True(t, abandoned(job, run, underWay(api.Progress{Task: "a", Step: api.StepClaim}, api.Progress{Task: "b", Step: api.StepClaim})), "its group has started again")
+	require.False(t, abandoned(job, run, underWay(api.Progress{Task: "a", Step: api.StepCheck}, api.Progress{Task: "b", Step: api.StepClaim})), "another task begins")
+	require.False(t, abandoned(job, run, underWay(api.Progress{Task: "b", Step: api.StepDescribe})), "its group goes on")
+	require.True(t, abandoned(job, run, underWay(api.Progress{Task: "a", Awaits: &api.Delegation{Ticket: "of a reload"}})))
 	fillResults(run, api.OutcomeFailed, api.ReasonTimeout, "")
-	require.True(t, abandoned(job, run, nil))
-	require.False(t, abandoned(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Annotations: job.Annotations}}, run, nil), "the run's own is not")
+	require.True(t, abandoned(job, run, underWay()))
+	require.False(t, abandoned(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Annotations: job.Annotations}}, run, underWay()), "the run's own is not")
 }

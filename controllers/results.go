@@ -139,7 +139,11 @@ func jsonSize(part any) int {
 
 // conclude ends a run whose every task has a result.
 func conclude(run *api.SyncRun) {
-	results := run.Status.Results
+	results, position := run.Status.Results, map[string]int{}
+	for i, task := range run.Status.Tasks {
+		position[task.Name] = i
+	}
+	slices.SortFunc(results, func(a, b api.TaskResult) int { return position[a.Task] - position[b.Task] }) // They came as their tasks ended.
 	others := slices.DeleteFunc(slices.Clone(results), func(result api.TaskResult) bool { return result.Outcome == api.OutcomeSucceeded })
 	summary := fmt.Sprintf("%d of %d tasks succeeded", len(results)-len(others), len(results))
 	switch lists := run.Spec.Action == api.ActionList; {
@@ -152,7 +156,9 @@ func conclude(run *api.SyncRun) {
 	case run.Spec.Cancel:
 		setPhase(run, api.PhaseCancelled, api.ReasonCancelled, "cancelled; "+summary)
 	default:
-		cause := others[max(slices.IndexFunc(others, func(result api.TaskResult) bool { return !plan.Secondhand(result.Reason) }), 0)]
+		cause := others[max(slices.IndexFunc(others, func(result api.TaskResult) bool {
+			return !plan.Secondhand(result.Reason) && result.Reason != api.ReasonNotStarted
+		}), 0)]
 		setPhase(run, api.PhaseFailed, cause.Reason, fmt.Sprintf("%s; %s: %s", summary, cause.Task, cause.Message))
 	}
 }

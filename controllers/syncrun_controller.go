@@ -28,7 +28,8 @@ const runAnnotation = "viewsync.dev/run"
 // beyondProgress passes every change of a SyncRun but the ticking of one at work.
 var beyondProgress = predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
 	before, after := update.ObjectOld.(*api.SyncRun), update.ObjectNew.(*api.SyncRun)
-	return before.Status.Reason != api.ReasonWorking || after.Status.Reason != api.ReasonWorking || !after.DeletionTimestamp.IsZero()
+	return before.Status.Reason != api.ReasonWorking || after.Status.Reason != api.ReasonWorking || !after.DeletionTimestamp.IsZero() ||
+		len(before.Status.Results) != len(after.Status.Results)
 }}
 
 // syncRunReconciler queues a run, starts its Job, and collects the results.
@@ -121,7 +122,7 @@ func (r *syncRunReconciler) tidy(ctx context.Context, run *api.SyncRun) (ctrl.Re
 	deadline := run.Status.CompletionTime.Add(stopGrace)
 	overdue := time.Now().After(deadline)
 	if err := r.stopJobs(ctx, run, func(job *batchv1.Job) bool {
-		return overdue && job.Status.Active > 0 || abandoned(job, run, nil)
+		return overdue && job.Status.Active > 0 || abandoned(job, run, report.Log{})
 	}); err != nil || overdue {
 		return ctrl.Result{}, err
 	}

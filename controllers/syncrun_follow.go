@@ -62,7 +62,7 @@ func (r *syncRunReconciler) observe(ctx context.Context, run *api.SyncRun) (seen
 	} else if seen.job != nil {
 		seen.warning, err = r.lastWarning(ctx, seen)
 	}
-	if doing := seen.doing(); doing != nil && doing.Awaits != nil && stopping(run) == nil && !run.Spec.Cancel {
+	if seen.doing().Awaiting() != nil && stopping(run) == nil && !run.Spec.Cancel {
 		seen.ranges, err = r.keepRanges(ctx, run, seen)
 	}
 	return seen, err
@@ -93,7 +93,7 @@ func newest(pods []corev1.Pod) *corev1.Pod {
 
 // keepRanges sees to it that the ranges which a run waits for have a Job. Unlike the run's own, it may be created again.
 func (r *syncRunReconciler) keepRanges(ctx context.Context, run *api.SyncRun, own observation) (seen ranges, err error) {
-	wanted, job := newRangesJob(run, own.job, own.log.Latest), &batchv1.Job{}
+	wanted, job := newRangesJob(run, own.job, own.log.Awaiting()), &batchv1.Job{}
 	if err = r.Get(ctx, client.ObjectKeyFromObject(wanted), job); apierrors.IsNotFound(err) {
 		err = r.live.Get(ctx, client.ObjectKeyFromObject(wanted), job) // A quota that it has just filled would refuse it a second time.
 	}

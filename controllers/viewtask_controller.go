@@ -23,7 +23,7 @@ type viewTaskReconciler struct{ clients }
 // concernsTasks passes the changes of a SyncRun that its tasks' status may show.
 var concernsTasks = predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
 	before, after := update.ObjectOld.(*api.SyncRun), update.ObjectNew.(*api.SyncRun)
-	return obstructed(before) || obstructed(after) || after.Status.Phase.Finished()
+	return obstructed(before) || obstructed(after) || after.Status.Phase.Finished() || len(before.Status.Results) != len(after.Status.Results)
 }}
 
 func (r *viewTaskReconciler) setUp(manager ctrl.Manager) error {
@@ -85,7 +85,7 @@ func (r *viewTaskReconciler) amongRivals(ctx context.Context, task *api.ViewTask
 	return &plan.ResolveInCluster(&pipeline, append([]api.ViewTask{*task}, rivals...))[0], nil
 }
 
-// taskUpdate is a task whose status has the results of some runs that ended, and has yet to be judged and written.
+// taskUpdate is a task whose status has the results of some runs that are done with it, and has yet to be judged and written.
 type taskUpdate struct {
 	before, task *api.ViewTask
 	ended        []api.SyncRun
@@ -162,6 +162,8 @@ func setIncremental(conditions conditions, task *api.ViewTask) {
 		conditions.set(api.ConditionReadyForIncremental, true, api.ReasonKeyInUse, status.Explanation)
 	case len(status.CandidateKey) > 0:
 		conditions.set(api.ConditionReadyForIncremental, true, api.ReasonCandidateWaiting, status.Explanation)
+	case status.Mode == api.ModeRowHash:
+		conditions.set(api.ConditionReadyForIncremental, true, api.ReasonKeyless, status.Explanation)
 	default:
 		conditions.set(api.ConditionReadyForIncremental, false, api.ReasonNoKey, status.Explanation)
 	}

@@ -41,18 +41,19 @@ func TestWhatARunGetsForEachDestination(t *testing.T) {
 		volumes              []string
 		secret, takesTurnsOn string
 		rangesInPods         bool
+		concurrency          int32
 	}{
 		"DuckDB": {
 			destination: api.Destination{DuckDB: &api.DuckDB{Path: "w.duckdb", ClaimName: "disk"}},
-			volumes:     []string{"plan", "warehouse"}, takesTurnsOn: "disk",
+			volumes:     []string{"plan", "warehouse"}, takesTurnsOn: "disk", concurrency: 3,
 		},
 		"Snowflake": {
 			destination: api.Destination{Snowflake: &api.Snowflake{SecretRef: api.SecretRef{Name: "account"}}},
-			volumes:     []string{"plan", "destination-secret", "scratch"}, secret: "account", rangesInPods: true,
+			volumes:     []string{"plan", "destination-secret", "scratch"}, secret: "account", rangesInPods: true, concurrency: 8,
 		},
 		"PostgreSQL": {
 			destination: api.Destination{Postgres: &api.Postgres{SecretRef: api.SecretKeyRef{Name: "analytics", Key: "uri"}}},
-			volumes:     []string{"plan", "destination-secret"}, secret: "analytics", rangesInPods: true,
+			volumes:     []string{"plan", "destination-secret"}, secret: "analytics", rangesInPods: true, concurrency: 8,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -72,7 +73,7 @@ func TestWhatARunGetsForEachDestination(t *testing.T) {
 			require.NoError(t, err)
 			var pinned api.Plan
 			require.NoError(t, json.Unmarshal([]byte(configMap.Data[planFile]), &pinned))
-			require.Equal(t, api.Plan{Destination: tc.destination, RangesInPods: tc.rangesInPods}, pinned)
+			require.Equal(t, api.Plan{Destination: tc.destination, RangesInPods: tc.rangesInPods, Concurrency: tc.concurrency}, pinned)
 
 			decideQueue(run, todo, nil, nil, time.Now())
 			require.Equal(t, tc.takesTurnsOn, run.Status.Destination)

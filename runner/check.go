@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -164,7 +165,7 @@ func (c *checker) checkDerived(ctx context.Context, spec api.TaskPlan) {
 }
 
 func (c *checker) checkModel(ctx context.Context, spec api.TaskPlan) {
-	switch columns, err := c.env.Model(c.env.Tools(spec), time.Now(), nil, nil).Check(ctx); {
+	switch columns, err := c.env.Model(c.env.Tools(spec), time.Now(), func(string) bool { return false }, nil).Check(ctx); {
 	case fault.Reason(err) == api.ReasonUpstreamNotLoaded:
 		c.add(spec.Name, Passed, "its upstreams are known; its columns are checked once they have run")
 	case err != nil:
@@ -178,7 +179,7 @@ func (c *checker) checkModel(ctx context.Context, spec api.TaskPlan) {
 
 func (c *checker) checkSync(ctx context.Context, spec api.TaskPlan) {
 	var snapshot source.Snapshot
-	origin, err := c.env.Resolve(ctx, spec)
+	origin, err := task.Resolve(ctx, c.env.Source, spec)
 	if err == nil {
 		snapshot, err = c.env.Source.Open(ctx, origin.Relation, spec.Where)
 	}
@@ -212,12 +213,31 @@ func (c *checker) checkSnapshot(ctx context.Context, spec api.TaskPlan, origin d
 	} else {
 		c.report(decision)
 	}
+	if spec.SkipUnchanged == nil {
+		return nil
+	}
+	return c.checkSkipping(ctx, spec, snapshot)
+}
+
+// checkSkipping warns only where a GRANT would spare the reads.
+func (c *checker) checkSkipping(ctx context.Context, spec api.TaskPlan, snapshot source.Snapshot) error {
+	switch inputs, err := task.FindInputs(ctx, snapshot); {
+	case err != nil:
+		return err
+	case inputs.Obstacle == "":
+		c.add(spec.Name, Passed, "skipUnchanged: a run does not evaluate it while the row versions of %s are the same", cmp.Or(names.List(inputs.Tables), "no table"))
+	case inputs.Grants == nil:
+		c.add(spec.Name, Passed, "skipUnchanged: each run evaluates it and skips only the write, since %s", inputs.Obstacle)
+	default:
+		finding := c.add(spec.Name, Warned, "skipUnchanged: each run evaluates it and skips only the write, since %s", inputs.Obstacle)
+		finding.Grants, finding.GrantsIn = inputs.Grants, sourceEnd
+	}
 	return nil
 }
 
 // decide does as a run would, but inspects the target where that claims it.
 func (c *checker) decide(ctx context.Context, spec api.TaskPlan, origin diff.Origin, snapshot source.Snapshot) (*decide.Decision, error) {
-	if err := c.env.RefuseOwnSource(ctx, spec, origin.Relation); err != nil {
+	if err := c.env.RefuseOwnSource(ctx, c.env.Source, spec, origin.Relation); err != nil {
 		return nil, err
 	}
 	tools := c.env.Tools(spec)

@@ -279,6 +279,7 @@ func TestTimeouts(t *testing.T) {
 		}, 30*time.Second, 50*time.Millisecond, "the query goes on at the source")
 
 		f.pipeline.Spec.Views[0].Timeout, f.pipeline.Spec.Runner.Timeout = "", "3s"
+		f.pipeline.Spec.Runner.Concurrency = 1
 		results = f.runPlan(t.Context(), f.plan(api.ActionSync))
 		require.Contains(t, results[0].Message, "runner.timeout")
 		require.Equal(t, "Failed NotStarted", summary(results[1]))

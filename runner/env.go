@@ -2,33 +2,45 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"runtime/debug"
 	"slices"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/destination"
+	"github.com/viewsync/viewsync/runner/internal/clock"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/memory"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/task"
+	"github.com/viewsync/viewsync/runner/internal/warehouse"
+	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
 
 // openEnv opens both ends of a plan as far as it can, and keeps Go within its share of the memory, or within a lower GOMEMLIMIT.
 // closeAll undoes all of that.
 func openEnv(ctx context.Context, plan api.Plan, secrets Secrets, purpose purpose) (env *task.Env, closeAll func() error) {
 	env = &task.Env{
-		Plan: plan, Scrubber: scrubberOf(plan, secrets),
+		Plan: plan, Scrubber: scrubberOf(plan, secrets), Pods: clock.NewTurn(),
 		Connect: func() (source.Source, error) { return openSource(plan.Source, secrets.Source) },
 		CheckUpstream: func(model api.TaskPlan, upstream api.Upstream) error {
 			return checkUpstream(plan, secrets, model, upstream)
 		},
 	}
+	request := opening{plan: plan, secrets: secrets, purpose: purpose}
 	if limit, err := memory.FindLimit(); err != nil {
 		env.WarehouseErr = fault.New(api.ReasonInvalidSpec, "%w", err)
 	} else {
-		env.Budget = memory.Budget{Limit: limit, HasDuckDB: backendOf(plan).inProcess}
-		env.Warehouse, env.WarehouseErr = connectWarehouse(ctx, opening{plan: plan, secrets: secrets, purpose: purpose, budget: env.Budget})
+		request.budget = memory.Budget{Limit: limit, HasDuckDB: backendOf(plan).inProcess}
+		env.Warehouse, env.WarehouseErr = connectWarehouse(ctx, request)
 	}
+	first := env.Warehouse
+	env.OpenWarehouse = func(ctx context.Context) (*warehouse.Warehouse, error) { return backendOf(plan).open(ctx, request) }
+	if request.budget.HasDuckDB && env.WarehouseErr == nil {
+		share := warehouse.InTurns(first)
+		env.Warehouse, env.OpenWarehouse = share(), func(context.Context) (*warehouse.Warehouse, error) { return share(), nil }
+	}
+	env.Memory, env.Targets = request.budget.Share(), sqlcore.NewShared(len(plan.Tasks), env.OpenWarehouse)
 	if purpose == toCheck || purpose == toLoad && env.WarehouseErr == nil && readsSource(plan) {
 		env.Source, env.SourceErr = connectSource(ctx, plan.Source, secrets.Source)
 	} else {
@@ -36,7 +48,7 @@ func openEnv(ctx context.Context, plan api.Plan, secrets Secrets, purpose purpos
 	}
 	hasSource := env.SourceErr == nil
 	limitBefore := debug.SetMemoryLimit(-1)
-	debug.SetMemoryLimit(min(limitBefore, env.Budget.Go()))
+	debug.SetMemoryLimit(min(limitBefore, env.Memory.Go()))
 
 	return env, func() error {
 		defer debug.SetMemoryLimit(limitBefore)
@@ -46,7 +58,7 @@ func openEnv(ctx context.Context, plan api.Plan, secrets Secrets, purpose purpos
 		if env.WarehouseErr != nil {
 			return nil
 		}
-		return env.Warehouse.Close()
+		return errors.Join(env.Targets.Close(), first.Close())
 	}
 }
 

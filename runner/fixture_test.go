@@ -187,6 +187,10 @@ func (f *fixture) tryPlan(ctx context.Context, plan api.Plan) ([]api.TaskResult,
 	}
 	err := runner.Run(ctx, plan, f.secrets(), observer)
 	require.Len(f.t, observer.results, len(plan.Tasks))
+	position := func(result api.TaskResult) int {
+		return slices.IndexFunc(plan.Tasks, func(task api.TaskPlan) bool { return task.Name == result.Task })
+	}
+	slices.SortFunc(observer.results, func(a, b api.TaskResult) int { return position(a) - position(b) })
 	return observer.results, err
 }
 
@@ -237,7 +241,12 @@ func summary(result api.TaskResult) string {
 	if result.Mode != "" {
 		parts = append(parts, fmt.Sprintf("%s +%d ~%d -%d", result.Mode, result.Rows.Inserted, result.Rows.Updated, result.Rows.Deleted))
 	}
-	if (result.NextMode == api.ModeFull) == (len(result.Key) > 0) {
+	if result.Skipped != "" {
+		parts = append(parts, "skipped="+string(result.Skipped))
+	}
+	if result.NextMode == api.ModeRowHash && strings.HasPrefix(result.Explanation, "RowHash on whole rows") {
+		parts = append(parts, "keyless")
+	} else if (result.NextMode == api.ModeFull) == (len(result.Key) > 0) {
 		parts = append(parts, "NEXT MODE DISAGREES WITH KEY")
 	}
 	if len(result.Key) > 0 {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/destination"
@@ -34,7 +35,7 @@ type Observer interface {
 	Result(result api.TaskResult)
 }
 
-// Run does a plan's tasks one after another and gives each a result. A task that
+// Run does a plan's tasks, up to its Concurrency at once, and gives each a result as it ends. A task that
 // fails leaves its target as it was, and stops only the models that read it. The error is
 // about closing the warehouse; what was published stands all the same.
 func Run(ctx context.Context, plan api.Plan, secrets Secrets, observer Observer) error {
@@ -46,14 +47,23 @@ func Run(ctx context.Context, plan api.Plan, secrets Secrets, observer Observer)
 	defer cancel()
 
 	env, closeAll := openEnv(ctx, plan, secrets, toLoad)
-	env.Observe = observer.Progress
+	var observing, notifying sync.Mutex
+	env.Observe = func(progress api.Progress) {
+		observing.Lock()
+		defer observing.Unlock()
+		observer.Progress(progress)
+	}
 	notifier := notify.New(plan, secrets.Notify)
-	task.Run(ctx, env, func(result api.TaskResult) {
+	err := task.Run(ctx, env, func(result api.TaskResult) {
 		result = env.Scrubber.Result(result)
+		notifying.Lock()
+		defer notifying.Unlock()
 		result.Events = append(result.Events, notifier.Send(ctx, result)...)
+		observing.Lock()
+		defer observing.Unlock()
 		observer.Result(result)
 	})
-	return env.Scrubber.Error(closeAll())
+	return env.Scrubber.Error(errors.Join(err, closeAll()))
 }
 
 // Range is one of those in an api.Delegation.

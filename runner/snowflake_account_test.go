@@ -119,7 +119,7 @@ func TestSnowflakeSignsInAgainBetweenAnyTwoStatements(t *testing.T) {
 		f.snowflake.Intercept(func(statement snowflaketest.Statement) snowflaketest.Fault {
 			mutex.Lock()
 			defer mutex.Unlock()
-			forms := []string{"describe", "claim", "hashes", "create staged", "put", "copy", "overlap", "use", "begin", "remove", "drop table"}
+			forms := []string{"describe", "claim", "hashes", "create staged", "put", "copy", "check key", "use", "begin", "drop table"}
 			if slices.Contains(forms, statement.Form) && !slices.Contains(ended, statement.Form) {
 				ended = append(ended, statement.Form)
 				end()
@@ -129,7 +129,7 @@ func TestSnowflakeSignsInAgainBetweenAnyTwoStatements(t *testing.T) {
 		f.source(fmt.Sprintf("UPDATE t SET size = %d WHERE id = 1", 100+size))
 		f.sync("RowHash +0 ~1 -0 key=id")
 		f.snowflake.Intercept(nil)
-		require.Len(t, ended, 11)
+		require.Len(t, ended, 10)
 		f.requireEqual()
 		f.requireNothingLeftOver()
 	}

@@ -22,17 +22,17 @@ func TestSnowflakeFaults(t *testing.T) {
 		fault      snowflaketest.Fault
 		want, says string
 	}{
-		"429":                          {"insert", snowflaketest.Fault{Status: http.StatusTooManyRequests}, merged, ""},
+		"429":                          {"merge", snowflaketest.Fault{Status: http.StatusTooManyRequests}, merged, ""},
 		"503":                          {"commit", snowflaketest.Fault{Status: http.StatusServiceUnavailable}, merged, ""},
-		"an expired token":             {"delete", snowflaketest.Fault{ExpireToken: true}, merged, ""},
+		"an expired token":             {"merge", snowflaketest.Fault{ExpireToken: true}, merged, ""},
 		"a slow query":                 {"hashes", snowflaketest.Fault{Hold: released}, merged, ""},
-		"a lost reply to an insert":    {"insert", snowflaketest.Fault{LoseReply: true}, merged, ""},
+		"a lost reply to a MERGE":      {"merge", snowflaketest.Fault{LoseReply: true}, merged, ""},
 		"a lost reply to a COMMIT":     {"commit", snowflaketest.Fault{LoseReply: true}, merged, ""},
 		"a login lost after a COMMIT":  {"commit", snowflaketest.Fault{EndLoginAfter: true}, merged, ""},
 		"a login lost before a COMMIT": {"commit", snowflaketest.Fault{EndLoginBefore: true}, refused, "nothing was published"},
-		"a login lost mid-transaction": {"insert", snowflaketest.Fault{EndLoginAfter: true}, refused, "Session no longer exists"},
+		"a login lost mid-transaction": {"merge", snowflaketest.Fault{EndLoginAfter: true}, refused, "Session no longer exists"},
 		"a failed PUT":                 {"put", snowflaketest.Fault{FailUpload: true}, refused, "did not reach the stage"},
-		"a short COPY":                 {"copy", snowflaketest.Fault{ShortCopy: true}, refused, "COPY loaded 7000 of the 7001 rows"},
+		"a short COPY":                 {"copy", snowflaketest.Fault{ShortCopy: true}, refused, "COPY loaded 14000 of the 14001 rows"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -91,7 +91,7 @@ func (f *fixture) stallAt(ctx context.Context, form string, plan api.Plan) (wake
 
 func TestSnowflakeStalledRunPublishesNothing(t *testing.T) {
 	for _, tc := range []struct{ form, view string }{
-		{"hashes", "*"}, {"put", "*"}, {"copy", "*"}, {"overlap", "*"}, {"begin", "*"}, {"insert", "*"}, {"commit", "*"},
+		{"hashes", "*"}, {"put", "*"}, {"copy", "*"}, {"check key", "*"}, {"begin", "*"}, {"merge", "*"}, {"commit", "*"},
 		{"add columns", "*, 1 AS extra"}, {"rebuild", "id, colour, size::text"},
 	} {
 		t.Run(tc.form, func(t *testing.T) {

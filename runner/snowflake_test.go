@@ -80,14 +80,16 @@ func TestSnowflakeNames(t *testing.T) {
 func TestSnowflakeStatementsOfEachKindOfRun(t *testing.T) {
 	t.Parallel()
 	const (
-		start   = "state, describe, count, claim, show, state, "
-		stage   = "create staged, put, copy, "
-		cleanUp = ", remove, drop table"
+		inspect = "describe, state and count, "
+		// Only after a run that has staged rows can there be tables left over.
+		start, afterStaging = inspect + "claim unchanged, ", inspect + "show, claim unchanged, "
+		stage               = "create staged, put, copy, "
+		commit              = "log and count, commit, drop table"
 	)
 	f := snowflake.newFixture(t, smallView)
 	f.sync(firstSync)
-	require.Equal(t, "state, describe, claim, create log, create schema, create log, create stage, create state, claim, show, state, "+
-		stage+"profile, sample, clashes, create table, create schema, create table, begin, fence, overwrite, count, log, commit"+cleanUp, f.forms())
+	require.Equal(t, inspect+"claim, create log, create schema, create log, create stage, create state, claim, show, state, "+
+		stage+"profile, sample, clashes, create table, create schema, create table, begin, fence, overwrite, "+commit, f.forms())
 
 	plan := f.plan(api.ActionSync)
 	require.Equal(t, noChange, summary(f.runPlan(t.Context(), plan)[0]))
@@ -96,14 +98,29 @@ func TestSnowflakeStatementsOfEachKindOfRun(t *testing.T) {
 		forms = append(forms, statement.Form)
 		require.JSONEq(t, fmt.Sprintf(`{"app": "viewsync", "pipeline": "data/p", "task": "p-v", "run": %q}`, plan.RunID), statement.Tag)
 	}
-	require.Equal(t, start+"hashes, begin, fence, log, commit", strings.Join(forms, ", "), "no DDL, no PUT, and no write to the target")
+	require.Equal(t, afterStaging+"hashes, begin, fence, log, commit", strings.Join(forms, ", "), "no DDL, no PUT, and no write to the target")
+	f.sync(noChange)
+	require.Equal(t, start+"hashes, begin, fence, log, commit", f.forms())
 
 	f.source("UPDATE t SET size = 0 WHERE id = 1")
 	f.sync("RowHash +0 ~1 -0 key=id")
-	require.Equal(t, start+"hashes, "+stage+stage+"count key, overlap, begin, fence, delete, insert, count, log, commit"+cleanUp+cleanUp, f.forms())
+	require.Equal(t, start+"hashes, "+stage+"check key, begin, fence, merge, "+commit, f.forms())
 
 	f.expect(api.ActionFull, "Full +3 ~0 -3 key=id")
-	require.Equal(t, start+stage+"count key, begin, fence, overwrite, count, log, commit"+cleanUp, f.forms())
+	require.Equal(t, afterStaging+stage+"count key, begin, fence, overwrite, "+commit, f.forms())
+
+	f.entry("mode: Watermark, watermark: {column: size}")
+	f.run(api.ActionSync)
+	f.source("UPDATE t SET size = 9 WHERE id = 1")
+	f.forms()
+	f.sync("Watermark +0 ~1 -0 key=id")
+	require.Equal(t, start+"hashes within, "+stage+"hashes by key, insert replaced, check key, begin, fence, merge, "+commit, f.forms())
+
+	// A run that has claimed the target and not committed may yet wake up, so the next drops its tables, and signs in again.
+	f.dieAfter("claim unchanged")
+	f.forms()
+	f.sync("Watermark +0 ~0 -0 key=id")
+	require.Equal(t, inspect+"claim, show, state, hashes within, begin, fence, log, commit", f.forms())
 }
 
 func TestSnowflakeKeySearchTakesAHandfulOfQueries(t *testing.T) {

@@ -60,7 +60,7 @@ type soak struct {
 	generations map[string]map[int64][]string
 }
 
-// TestSoak combines modes, history, audits, models, Together, partitions and changes of shape, under kills, cut connections and rival runs.
+// TestSoak combines modes, history, audits, models, Together, partitions, skipping and changes of shape, side by side under kills, cut connections and rival runs.
 // After a fault each table has to be wholly old or wholly new, and after the next run equal to what the source's own SQL gives.
 func TestSoak(t *testing.T) {
 	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
@@ -88,6 +88,10 @@ func newSoak(t *testing.T, w *warehouse, seed uint64, counts map[string]int) *so
 	s.spec(incrementalModels)
 	s.pipeline.Spec.Runner.Timeout = "5m"
 	s.pipeline.Spec.Defaults.SchemaEvolution = api.SchemaEvolution{Removed: api.OnRemovedDrop, Retyped: api.OnRetypedRebuild}
+	if seed%2 == 1 {
+		s.pipeline.Spec.Defaults.SkipUnchanged = &api.SkipUnchanged{}
+	}
+	s.pipeline.Spec.Runner.Concurrency = pick(s.history, int32(0), 0, 2, 1)
 	for i := range s.pipeline.Spec.Views {
 		s.pipeline.Spec.Views[i].History = pick(s.history, nil, &api.History{})
 	}
@@ -113,6 +117,9 @@ func (s *soak) play() {
 			s.changeRows()
 		}
 		s.runWithoutFault()
+		if s.pipeline.Spec.Defaults.SkipUnchanged != nil && s.IntN(4) == 0 {
+			s.runWithoutFault()
+		}
 	}
 	s.requireHistories()
 }
@@ -144,7 +151,7 @@ func (s *soak) changeSettings() {
 			continue
 		}
 		view := &spec.Views[i].TaskSettings
-		view.Key.PreCheck = new(s.IntN(2) == 0)
+		view.Key.PreCheck, view.Keyless = new(s.IntN(2) == 0), new(s.IntN(2) == 0)
 		view.Partitions = pick(s.history, api.Partitions{}, api.Partitions{}, api.Partitions{Count: 2, Column: "id"})
 		view.Mode, view.Watermark = pick(s.history, "", "", api.ModeFull, api.ModeWatermark, api.ModeWatermark), api.Watermark{}
 		view.Audits = pick(s.history, nil, &[]api.Audit{{Sum: "amount"}, {CountDistinct: "grp"}})
@@ -296,6 +303,12 @@ func (s *soak) count(result api.TaskResult) {
 			kind += ", in ranges"
 		}
 		s.seen[kind]++
+	}
+	if result.Skipped != "" {
+		s.seen["tasks that skipped the "+string(result.Skipped)]++
+	}
+	if result.Mode == api.ModeRowHash && len(result.Key) == 0 {
+		s.seen["tasks that merged without a key"]++
 	}
 	if messages(result, api.ReasonSchemaChanged) != nil {
 		s.seen["tasks that changed their columns"]++

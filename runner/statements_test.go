@@ -29,6 +29,8 @@ var forGrammar = strings.NewReplacer("?", "'bound'", " USE_VECTORIZED_SCANNER = 
 // varying matches what differs from run to run: tokens, the time and ID in a copy's name, a local folder, and times.
 var varying = regexp.MustCompile(`[A-Z2-7]{26}|\d{8}_\d{6}_\w{10}|file://[^']*/|\d{16}|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`)
 
+var noteText = regexp.MustCompile(`(viewsync-note-1) [^']*`)
+
 // everyStatement plays enough to send each form of statement, and returns the distinct ones by form.
 func everyStatement(t *testing.T) map[string][]string {
 	f := snowflake.newFixture(t, `CREATE TABLE t AS SELECT n::numeric AS ref_no, n % 2 AS part, true AS flag, 'x' AS word, '{}'::jsonb AS doc, 1.5::float8 AS ratio,
@@ -67,10 +69,20 @@ func everyStatement(t *testing.T) map[string][]string {
 	f.dieAfter("commit") // Between the history and the rebuild.
 	sendModelStatements(f)
 	sendComparisons(f)
+	f.spec("{views: [{name: sums, skipUnchanged: {}}], models: [], publish: Separately}")
+	f.run(api.ActionSync)
+	f.source("DELETE FROM sums WHERE shop_id = 2")
+	f.run(api.ActionSync)
 	f.source("CREATE VIEW large AS SELECT generate_series(1, 1000) AS id")
 	f.spec("{views: [{name: large, partitions: {count: 3}}], models: [], publish: Separately}")
 	f.run(api.ActionSync)
 	require.Len(t, f.run(api.ActionSync).Ranges, 3)
+	f.spec("{views: [{name: large, target: rounded, partitions: {count: 3}, columns: [{name: share, type: bigint}]}], models: [], publish: Separately}")
+	for _, share := range []string{"0.1", "0.2", "9"} { // Ranges stage their removals apart.
+		f.source("CREATE OR REPLACE VIEW large AS SELECT n AS id, CASE n WHEN 1 THEN " + share + " ELSE 0 END::float8 AS share FROM generate_series(1, 1000) n")
+		result := f.run(api.ActionSync)
+		require.Equal(t, api.OutcomeSucceeded, result.Outcome, result.Message)
+	}
 	f.source("CREATE VIEW near AS SELECT least(n, 10001) AS a, n - (n = 10001)::int AS b FROM generate_series(1, 10002) n")
 	f.spec("{views: [{name: near}], models: [], publish: Separately}")
 	f.run(api.ActionSync)
@@ -92,6 +104,7 @@ func everyStatement(t *testing.T) map[string][]string {
 			}
 			return "X"
 		})
+		text = noteText.ReplaceAllString(text, "$1 X")
 		if !slices.Contains(sent[statement.Form], text) {
 			sent[statement.Form] = append(sent[statement.Form], text)
 		}
@@ -158,6 +171,7 @@ func TestSnowflakeStatementsAreGoldenAndParse(t *testing.T) {
 
 	var golden strings.Builder
 	for _, form := range snowflaketest.Forms() {
+		slices.Sort(sent[form]) // Tasks run side by side.
 		fmt.Fprintf(&golden, "-- %s\n%s;\n\n", form, strings.Join(sent[form], ";\n"))
 	}
 	if *update {

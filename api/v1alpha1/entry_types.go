@@ -137,6 +137,16 @@ type TaskSettings struct {
 	// +optional
 	Key KeySettings `json:"key,omitzero"`
 
+	// keyless lets RowHash do without a key: it then matches whole rows, and keeps
+	// duplicates. A changed row counts as one deleted and one inserted.
+	// +optional
+	Keyless *bool `json:"keyless,omitempty"`
+
+	// skipUnchanged ends a run as soon as it has proof that nothing has changed, if it can
+	// without evaluating the view or waking Snowflake's warehouse. {} turns it on.
+	// +optional
+	SkipUnchanged *SkipUnchanged `json:"skipUnchanged,omitempty"`
+
 	// watermark holds the settings of mode Watermark.
 	// +optional
 	Watermark Watermark `json:"watermark,omitzero"`
@@ -202,7 +212,7 @@ type TaskSettings struct {
 	Suspend *bool `json:"suspend,omitempty"`
 
 	// timeout is how long the task may work before it fails with reason Timeout.
-	// The other tasks of the run carry on.
+	// The other tasks of the run carry on. Time spent waiting for its turn does not count.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
 

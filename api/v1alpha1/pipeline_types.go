@@ -149,6 +149,12 @@ type Source struct {
 	// Without it a read never gives way.
 	// +optional
 	YieldAfter Duration `json:"yieldAfter,omitempty"`
+
+	// maxReads is how many tasks of one run may query the source at once. It defaults to 2.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=32
+	// +optional
+	MaxReads int32 `json:"maxReads,omitempty"`
 }
 
 // SecretKeyRef names one key of a Secret.
@@ -289,6 +295,13 @@ type Runner struct {
 	// +kubebuilder:validation:Maximum=100
 	// +optional
 	MaxConcurrentRuns int32 `json:"maxConcurrentRuns,omitempty"`
+
+	// concurrency is how many tasks one run may have under way at once, each with a
+	// connection to the warehouse. It defaults to 8, and into DuckDB to 3.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=32
+	// +optional
+	Concurrency int32 `json:"concurrency,omitempty"`
 
 	// resources are the pod's CPU and memory, unless a task sets its own.
 	// +optional

@@ -12,6 +12,8 @@ type Plan struct {
 	Action    Action   `json:"action"`
 	Allow     []Guard  `json:"allow,omitempty"`
 	Timeout   Duration `json:"timeout,omitempty"`
+	// Concurrency is how many tasks may be under way at once. Without it they run one after another.
+	Concurrency int32 `json:"concurrency,omitempty"`
 	// Together has all tasks share one snapshot and one transaction.
 	Together    bool        `json:"together,omitempty"`
 	Source      Source      `json:"source,omitzero"`
@@ -64,11 +66,15 @@ type TaskPlan struct {
 	// Partitions is set only if its Count is above 1.
 	Partitions Partitions `json:"partitions,omitzero"`
 
+	Keyless bool `json:"keyless,omitempty"`
+	// SkipUnchanged is set only if it is enabled.
+	SkipUnchanged *SkipPlan `json:"skipUnchanged,omitempty"`
+
 	MaxShrinkPercent int32    `json:"maxShrinkPercent"`
 	StrictValues     bool     `json:"strictValues,omitempty"`
 	Timeout          Duration `json:"timeout,omitempty"`
 
-	// Model or Reference is set for a task that reads no source. Of the rest, only Name, Target, Timeout and what follows count then.
+	// Model or Reference is set for a task that reads no source. Of the rest, only Name, Target, SkipUnchanged, Timeout and what follows count then.
 	Model     *ModelPlan     `json:"model,omitempty"`
 	Reference *ReferencePlan `json:"reference,omitempty"`
 	// Consumers are the materialized models that may be refreshed from this task's change log.
@@ -78,6 +84,8 @@ type TaskPlan struct {
 	TakenAlong bool `json:"takenAlong,omitempty"`
 	// UnsettledRunID is an earlier run that may have published without reporting it.
 	UnsettledRunID string `json:"unsettledRunID,omitempty"`
+	// StuckAfter, if it is set, is how long the task may wait for the source.
+	StuckAfter Duration `json:"stuckAfter,omitempty"`
 }
 
 // KeyPlan is KeySettings with every default applied.

@@ -30,6 +30,11 @@ type TaskResult struct {
 	// +optional
 	Mode Mode `json:"mode,omitempty"`
 
+	// skipped is Read if the view was not evaluated, or Write if it was read and found
+	// the same. It is absent unless skipUnchanged has ended the task early.
+	// +optional
+	Skipped Skipped `json:"skipped,omitempty"`
+
 	// nextMode is how the next run will load. It is absent, and key says
 	// nothing, if the run could not read the target's state.
 	// +optional
@@ -100,13 +105,21 @@ type TaskResult struct {
 	// +optional
 	Evaluation *Evaluation `json:"evaluation,omitempty"`
 
-	// durationMillis is how long the task took, in milliseconds.
+	// readMillis is how long the task waited for the source, in milliseconds, if it read the whole relation.
+	// +optional
+	ReadMillis int64 `json:"readMillis,omitempty"`
+
+	// durationMillis is how long the task took, in milliseconds, less any wait for its turn.
 	// +optional
 	DurationMillis int64 `json:"durationMillis"`
 
 	// endTime is when the task ended, by the runner's clock.
 	// +optional
 	EndTime *metav1.Time `json:"endTime,omitempty"`
+
+	// arrivalTime is when the manager got the result, if that was before the run ended.
+	// +optional
+	ArrivalTime *metav1.MicroTime `json:"arrivalTime,omitempty"`
 }
 
 // ColumnNames has some of the names in the lists of columns, by the list's field, such as exclude.

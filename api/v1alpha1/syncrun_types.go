@@ -168,7 +168,7 @@ type SyncRunStatus struct {
 	// +optional
 	CompletionTime *metav1.MicroTime `json:"completionTime,omitempty"`
 
-	// results has one entry for each task that has ended.
+	// results has one entry for each task that has ended. Once the run has ended, they are in the order of tasks.
 	// +listType=atomic
 	// +optional
 	Results []TaskResult `json:"results,omitempty"`

@@ -60,8 +60,8 @@ type ViewTaskStatus struct {
 
 	// conditions are Ready (the last sync succeeded), Reconciling (a first sync,
 	// an edit or a retry is pending), Stalled (something needs a person), Fresh
-	// (the last sync is within maxAge) and ReadyForIncremental (a key is in use,
-	// or waits for promotion).
+	// (the last sync is within maxAge) and ReadyForIncremental (a key is in use
+	// or waits for promotion, or keyless does without one).
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -100,7 +100,7 @@ type ViewTaskStatus struct {
 	// +optional
 	ContentID string `json:"contentID,omitempty"`
 
-	// lastChangeTime is when the run ended that brought this contentID.
+	// lastChangeTime is when the manager got the result that brought this contentID.
 	// +optional
 	LastChangeTime *metav1.Time `json:"lastChangeTime,omitempty"`
 
@@ -117,13 +117,20 @@ type ViewTaskStatus struct {
 	// +optional
 	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty"`
 
-	// lastSyncRunTime is when the run of that sync ended, after all of its tasks. Models wait for that.
+	// lastSyncRunTime is when the manager got the result of that sync. Models go by that.
 	// +optional
 	LastSyncRunTime *metav1.Time `json:"lastSyncRunTime,omitempty"`
 
 	// lastSyncDurationMillis is how long the task worked in that sync, in milliseconds.
 	// +optional
 	LastSyncDurationMillis int64 `json:"lastSyncDurationMillis,omitempty"`
+
+	// recentReadMillis are the times that the last ten whole reads waited for the source,
+	// in milliseconds. The longest decides when a read counts as stuck.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	RecentReadMillis []int64 `json:"recentReadMillis,omitempty"`
 
 	// totals count what has happened since this ViewTask was created.
 	// +optional
@@ -138,7 +145,7 @@ type ViewTaskStatus struct {
 	// +optional
 	LastSkipTime *metav1.Time `json:"lastSkipTime,omitempty"`
 
-	// observedRunTime is when the last SyncRun that this status reflects ended.
+	// observedRunTime is when the manager got the last result that this status reflects.
 	// +optional
 	ObservedRunTime *metav1.MicroTime `json:"observedRunTime,omitempty"`
 }
@@ -226,7 +233,7 @@ type Attempt struct {
 	// startTime is when the run started. The schedule counts from it.
 	StartTime metav1.Time `json:"startTime"`
 
-	// completionTime is when the run ended. Back-off counts from it.
+	// completionTime is when the manager got the task's result. Back-off counts from it.
 	CompletionTime metav1.Time `json:"completionTime"`
 
 	// revision identifies the settings that the run used.
@@ -251,7 +258,11 @@ type Attempt struct {
 	// +optional
 	LongestFailureMillis int64 `json:"longestFailureMillis,omitempty"`
 
-	// crashed says that an attempt since the last success timed out or was lost, so the task runs in a pod of its own.
+	// timesStuck is how many attempts since the last success were stopped as Stuck. Each doubles the time that the next gets.
+	// +optional
+	TimesStuck int32 `json:"timesStuck,omitempty"`
+
+	// crashed says that an attempt since the last success timed out, got stuck or was lost, so the task runs in a pod of its own.
 	// +optional
 	Crashed bool `json:"crashed,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -16,29 +17,54 @@ import (
 type display struct {
 	stdout, stderr io.Writer
 	asJSON         bool
-	bar            *progressBar
-	results        []api.TaskResult
-	err            error
+	bars           *progressBars
+	// turns names the tasks of the present run whose results are yet to be shown, in order. early has those that have come ahead of their turn.
+	turns   []string
+	early   map[string]api.TaskResult
+	results []api.TaskResult
+	err     error
 }
 
 func newDisplay(stdout, stderr io.Writer, asJSON bool) *display {
-	return &display{stdout: stdout, stderr: stderr, asJSON: asJSON}
+	return &display{stdout: stdout, stderr: stderr, asJSON: asJSON, early: map[string]api.TaskResult{}}
 }
 
 func (d *display) Progress(progress api.Progress) {
-	if d.bar == nil && cli.IsTerminal(d.stderr) {
-		d.bar = newProgressBar(d.stderr, progress.Task)
+	if d.bars == nil && cli.IsTerminal(d.stderr) {
+		d.bars = newProgressBars(d.stderr)
 	}
-	if d.bar != nil {
-		d.bar.update(progress)
+	if d.bars != nil {
+		d.bars.update(progress)
+	}
+}
+
+// expect has a plan's results shown in its order, whichever task ends first.
+func (d *display) expect(plan api.Plan) {
+	for _, task := range plan.Tasks {
+		d.turns = append(d.turns, task.Name)
 	}
 }
 
 func (d *display) Result(result api.TaskResult) {
-	if d.bar != nil {
-		d.bar.finish(result)
-		d.bar = nil
+	if d.bars != nil && d.bars.finish(result) {
+		d.bars = nil
 	}
+	if !slices.Contains(d.turns, result.Task) {
+		d.show(result)
+		return
+	}
+	d.early[result.Task] = result
+	for ; len(d.turns) > 0; d.turns = d.turns[1:] {
+		next, hasCome := d.early[d.turns[0]]
+		if !hasCome {
+			return
+		}
+		delete(d.early, next.Task)
+		d.show(next)
+	}
+}
+
+func (d *display) show(result api.TaskResult) {
 	d.results = append(d.results, result)
 	if d.asJSON {
 		encoder := json.NewEncoder(d.stdout)

@@ -50,7 +50,7 @@ func newJobCommand() *cobra.Command {
 				return errors.Join(err, writeReport(reportFile, report.Report{Error: err.Error()}))
 			}
 
-			log := &jobLog{encoder: json.NewEncoder(command.OutOrStdout())}
+			log := &jobLog{encoder: json.NewEncoder(command.OutOrStdout()), latest: map[string]report.Line{}}
 			if part.Ticket != "" {
 				return readRange(command.Context(), plan, secrets, part, log, reportFile)
 			}
@@ -131,22 +131,26 @@ func writeReport(path string, last report.Report) error {
 
 // jobLog logs few enough lines that the kubelet never rotates a result away.
 type jobLog struct {
-	encoder  *json.Encoder
-	latest   api.Progress
-	loggedAt time.Time
-	results  []api.TaskResult
-	err      error
+	encoder *json.Encoder
+	// latest has the last line on each task that is under way.
+	latest  map[string]report.Line
+	results []api.TaskResult
+	err     error
 }
 
 func (l *jobLog) Progress(progress api.Progress) {
-	if progress.Task != l.latest.Task || progress.Step != l.latest.Step || progress.Awaits != l.latest.Awaits || time.Since(l.loggedAt) >= progressEvery {
-		l.latest, l.loggedAt = progress, time.Now()
+	last, ok := l.latest[progress.Task]
+	// The more tasks are under way, the less often each is logged.
+	isDue := time.Since(last.Time) >= progressEvery*time.Duration(len(l.latest))
+	if !ok || isDue || progress.Step != last.Progress.Step || progress.Awaits != last.Progress.Awaits {
+		l.latest[progress.Task] = report.Line{Time: time.Now(), Progress: &progress}
 		l.write(report.Line{Progress: &progress})
 	}
 }
 
 func (l *jobLog) Result(result api.TaskResult) {
 	l.results = append(l.results, result)
+	delete(l.latest, result.Task)
 	l.write(report.Line{Result: &result})
 }
 

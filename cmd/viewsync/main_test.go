@@ -84,6 +84,7 @@ func TestRunPrintsJSON(t *testing.T) {
 	require.NotEmpty(t, second["endTime"])
 	delete(second, "endTime")
 	delete(second, "durationMillis")
+	delete(second, "readMillis")
 	delete(second, "explanation")
 	delete(second, "contentID")
 	text, err := json.Marshal(second)
@@ -202,14 +203,28 @@ func TestJobRefusesAPlanThatItDoesNotUnderstand(t *testing.T) {
 
 func TestProgressBarEndsForEveryOutcome(t *testing.T) {
 	for _, outcome := range []api.Outcome{api.OutcomeSucceeded, api.OutcomeFailed} {
-		bar := newProgressBar(new(strings.Builder), "shop-orders")
+		bars := newProgressBars(new(strings.Builder))
+		bars.update(api.Progress{Task: "other"})
+		bars.update(api.Progress{Task: "orders"})
+		bar := bars.underWay["orders"]
 		for _, rows := range []int64{0, 10, 11, 5000} {
 			bar.update(api.Progress{Step: api.StepRead, RowsRead: rows, RowsExpected: 10})
 			require.False(t, bar.bar.Completed(), "the bar ended at %d rows", rows)
 		}
-		bar.finish(api.TaskResult{Outcome: outcome})
+		require.False(t, bars.finish(api.TaskResult{Task: "orders", Outcome: outcome}))
+		require.True(t, bars.finish(api.TaskResult{Task: "other", Outcome: outcome}))
 		require.Equal(t, outcome == api.OutcomeSucceeded, bar.bar.Completed())
 	}
+}
+
+func TestResultsAreShownInThePlansOrder(t *testing.T) {
+	var stdout strings.Builder
+	shown := newDisplay(&stdout, new(strings.Builder), true)
+	shown.expect(api.Plan{Tasks: []api.TaskPlan{{Name: "a"}, {Name: "b"}, {Name: "c"}}})
+	shown.Result(api.TaskResult{Task: "b"})
+	require.Empty(t, stdout.String())
+	shown.Result(api.TaskResult{Task: "a"})
+	require.Regexp(t, `^{"task":"a".*\n{"task":"b".*\n$`, stdout.String())
 }
 
 func TestCheckPrintsFindingsAndGrants(t *testing.T) {

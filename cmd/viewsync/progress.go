@@ -11,17 +11,47 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 )
 
-// progressBar shows one task. A view has no row count, so the bar runs towards the target's last size.
-type progressBar struct {
+// progressBars show the tasks that are under way.
+type progressBars struct {
 	container *mpb.Progress
-	bar       *mpb.Bar
-	label     atomic.Value
+	underWay  map[string]*progressBar
 }
 
-func newProgressBar(terminal io.Writer, task string) *progressBar {
-	p := &progressBar{container: mpb.New(mpb.WithOutput(terminal), mpb.WithWidth(30))}
+func newProgressBars(terminal io.Writer) *progressBars {
+	// A bar that has ended moves to the top and scrolls away, so many tasks do not outgrow the screen.
+	return &progressBars{container: mpb.New(mpb.WithOutput(terminal), mpb.WithWidth(30), mpb.PopCompletedMode()), underWay: map[string]*progressBar{}}
+}
+
+func (p *progressBars) update(progress api.Progress) {
+	if p.underWay[progress.Task] == nil {
+		p.underWay[progress.Task] = newProgressBar(p.container, progress.Task)
+	}
+	p.underWay[progress.Task].update(progress)
+}
+
+// finish reports whether that was the last bar. The others are then of no more use.
+func (p *progressBars) finish(result api.TaskResult) (wasLast bool) {
+	if bar := p.underWay[result.Task]; bar != nil {
+		bar.finish(result)
+		delete(p.underWay, result.Task)
+	}
+	if len(p.underWay) > 0 {
+		return false
+	}
+	p.container.Wait()
+	return true
+}
+
+// progressBar shows one task. A view has no row count, so the bar runs towards the target's last size.
+type progressBar struct {
+	bar   *mpb.Bar
+	label atomic.Value
+}
+
+func newProgressBar(container *mpb.Progress, task string) *progressBar {
+	p := &progressBar{}
 	p.label.Store("")
-	p.bar = p.container.AddBar(0,
+	p.bar = container.AddBar(0,
 		mpb.PrependDecorators(decor.Name(task, decor.WC{W: 32, C: decor.DindentRight | decor.DextraSpace})),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return p.label.Load().(string) })))
 	return p
@@ -48,5 +78,4 @@ func (p *progressBar) finish(result api.TaskResult) {
 		p.label.Store(string(result.Outcome))
 		p.bar.Abort(false)
 	}
-	p.container.Wait()
 }

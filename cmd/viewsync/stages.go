@@ -37,6 +37,7 @@ func runStages(ctx context.Context, stages []stage, request api.SyncRunSpec, dis
 			plan.Withhold(each.tasks)
 		}
 		if runnable := each.runnable(request); len(runnable.Tasks) > 0 {
+			display.expect(runnable)
 			err = errors.Join(err, runner.Run(ctx, runnable, each.secrets, display))
 		}
 		for _, result := range display.results[first:] {

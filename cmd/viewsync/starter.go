@@ -107,6 +107,9 @@ spec:
     # snowflake: {secretRef: {name: snowflake}, database: RAW, warehouse: LOADING, role: LOADER}
     # postgres: {secretRef: {name: analytics}}
   schedule: "0 * * * *"
+  defaults:
+    skipUnchanged: {} # End a run as soon as it has proof that nothing has changed.
+    keyless: true # Write only changed rows, even where a view has no key.
 `
 
 func (s starter) pipeline() []byte {

@@ -11,6 +11,7 @@ spec:
     duckdb: {path: warehouse.duckdb, claimName: warehouse}
   schedule: "*/15 * * * *"
   defaults:
+    skipUnchanged: {}
     audits:
       - minRows: 1
   views:

@@ -11,6 +11,7 @@ spec:
     duckdb: {path: warehouse.duckdb, claimName: warehouse}
   schedule: "*/15 * * * *"
   defaults:
+    skipUnchanged: {}
     history: {retention: 2160h} # 90 days.
   views:
     - name: reporting.open_orders

@@ -10,6 +10,8 @@ spec:
     schema: modeled
     duckdb: {path: warehouse.duckdb, claimName: warehouse}
   schedule: "*/15 * * * *"
+  defaults:
+    skipUnchanged: {}
   tables:
     - {name: reporting.orders_eu, labels: {holds: orders}}
     - {name: reporting.orders_us, labels: {holds: orders}}

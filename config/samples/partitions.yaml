@@ -10,6 +10,8 @@ spec:
     schema: large
     duckdb: {path: warehouse.duckdb, claimName: warehouse}
   schedule: "0 * * * *"
+  defaults:
+    skipUnchanged: {}
   tables:
     - name: public.orders
       partitions: {count: 4, column: order_id} # Four connections. Into Snowflake or PostgreSQL they would be four pods.

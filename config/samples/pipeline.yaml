@@ -11,6 +11,7 @@ spec:
   schedule: "*/15 * * * *"
   defaults:
     maxAge: 1h
+    skipUnchanged: {} # A run that finds no change ends early.
   views:
     - name: reporting.open_orders
       target: orders

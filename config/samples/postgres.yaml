@@ -12,6 +12,8 @@ spec:
     postgres:
       secretRef: {name: analytics}
   schedule: "*/15 * * * *"
+  defaults:
+    skipUnchanged: {}
   tables:
     - name: public.orders
       key: {columns: [order_id]}

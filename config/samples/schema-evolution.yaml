@@ -11,6 +11,7 @@ spec:
     duckdb: {path: warehouse.duckdb, claimName: warehouse}
   schedule: "*/15 * * * *"
   defaults:
+    skipUnchanged: {}
     schemaEvolution: {removed: Drop} # New columns and widenings are followed, as by default.
   views:
     - name: reporting.open_orders

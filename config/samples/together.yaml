@@ -10,6 +10,8 @@ spec:
     schema: consistent
     duckdb: {path: warehouse.duckdb, claimName: warehouse}
   schedule: "*/15 * * * *"
+  defaults:
+    skipUnchanged: {}
   publish: Together
   tables:
     - name: public.customers

@@ -10,6 +10,8 @@ spec:
     schema: recent
     duckdb: {path: warehouse.duckdb, claimName: warehouse}
   schedule: "*/15 * * * *"
+  defaults:
+    skipUnchanged: {}
   views:
     - name: reporting.order_changes # Its updated_at is the latest of those of all the tables that it joins.
       mode: Watermark

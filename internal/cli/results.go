@@ -27,9 +27,16 @@ func ResultTable(results []api.TaskResult) []byte {
 		if result.Upstreams != nil || result.Columns != nil { // A model reads no source, and chooses its way each time.
 			counts[0], next = "", ""
 		}
+		outcome := string(result.Outcome)
+		if result.Skipped != "" {
+			outcome = "Unchanged"
+		}
+		if result.Skipped == api.SkippedRead {
+			counts[0] = ""
+		}
 		took := time.Duration(result.DurationMillis) * time.Millisecond
 		rows = append(rows, []string{
-			result.Task, string(result.Outcome), string(result.Mode), counts[0], counts[1], counts[2], counts[3],
+			result.Task, outcome, string(result.Mode), counts[0], counts[1], counts[2], counts[3],
 			next, strings.Join(result.Key, ","), fmt.Sprintf("%.1fs", took.Seconds()),
 		})
 	}

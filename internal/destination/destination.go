@@ -48,6 +48,8 @@ type Traits struct {
 	TakesTurns bool
 	// RangesInPods says that in a cluster each range of a read gets a pod of its own.
 	RangesInPods bool
+	// Concurrency is the default of runner.concurrency.
+	Concurrency int32
 }
 
 // Of is the table of traits. A spec that sets no kind, which the schema refuses, has none.
@@ -57,7 +59,7 @@ func Of(spec api.Destination) Traits {
 		return Traits{
 			Kind: DuckDB, Noun: "a DuckDB file", Dialect: api.DialectDuckDB,
 			File:       &File{Path: spec.DuckDB.Path, Claim: spec.DuckDB.ClaimName},
-			TakesTurns: true,
+			TakesTurns: true, Concurrency: 3, // One task writes while two read.
 		}
 	case spec.Snowflake != nil:
 		traits := Traits{
@@ -65,7 +67,7 @@ func Of(spec api.Destination) Traits {
 			Secret:       api.SecretKeyRef{Name: spec.Snowflake.SecretRef.Name},
 			NeedsScratch: true,
 			HasDatabases: true, Database: spec.Snowflake.Database,
-			RangesInPods: true,
+			RangesInPods: true, Concurrency: 8,
 		}
 		if spec.Snowflake.WorkloadIdentity {
 			traits.TokenAudience = "snowflakecomputing.com"
@@ -75,7 +77,7 @@ func Of(spec api.Destination) Traits {
 		return Traits{
 			Kind: Postgres, Noun: "a PostgreSQL connection", Dialect: api.DialectPostgres,
 			Secret:       api.SecretKeyRef{Name: spec.Postgres.SecretRef.Name, Key: cmp.Or(spec.Postgres.SecretRef.Key, defaultSecretKey)},
-			RangesInPods: true,
+			RangesInPods: true, Concurrency: 8,
 		}
 	}
 	return Traits{}

@@ -64,7 +64,7 @@ func (b *batcher) waits(task Task, home int) bool {
 		switch {
 		case placed && at == home:
 			return false
-		case upstream.holdsBack() || upstream.HeldBy() != nil || len(UnobservedRuns(upstream.ViewTask, b.runs)) > 0:
+		case upstream.holdsBack() || upstream.HeldBy() != nil || len(UnobservedRuns(upstream.ViewTask, b.runs)) > 0 || b.lags(upstream, task):
 			return true
 		case last == nil || upstream.Status.LastSyncRunTime.After(last.CompletionTime.Time):
 			return false // It waits for one run at most, or an upstream that is always at work would starve it.
@@ -72,6 +72,14 @@ func (b *batcher) waits(task Task, home int) bool {
 			return false
 		}
 		return placed || b.due[upstream.Name] || upstream.refreshAhead() || upstream.Pipeline == task.Pipeline && upstream.Busy(b.runs)
+	})
+}
+
+// lags reports whether an upstream is still at work in a run that is done with another of a model's. One refresh then serves both.
+func (b *batcher) lags(upstream *Task, model Task) bool {
+	return slices.ContainsFunc(b.runs, func(run api.SyncRun) bool {
+		return atWork(&run) && pinned(upstream.ViewTask, &run) != nil && endOf(&run, upstream.Name) == nil &&
+			slices.ContainsFunc(model.Upstreams, func(other *Task) bool { return endOf(&run, other.Name) != nil })
 	})
 }
 

@@ -103,7 +103,7 @@ func derivedPlan(pipeline *api.Pipeline, viewTask *api.ViewTask) (api.TaskPlan, 
 			task.Target = api.TableName{Schema: names.Bare(string(task.Reference.Schema)), Table: names.Bare(task.Reference.Table)}
 		}
 	} else {
-		task.Model = &api.ModelPlan{Definition: spec.Definition}
+		task.Model, task.SkipUnchanged = &api.ModelPlan{Definition: spec.Definition}, skipPlan(spec.SkipUnchanged, pipeline.Spec.Defaults.SkipUnchanged)
 		task.Model.Vars, err = usedVars(spec.SQL, pipeline.Spec.Vars)
 		err = cmp.Or(err, workSchemaError(pipeline, task.Target))
 	}
@@ -127,7 +127,7 @@ func syncSettings(spec api.ViewTaskSpec) string {
 		"where": spec.Where, "include": spec.Include, "exclude": spec.Exclude, "mode": spec.Mode, "key": spec.Key, "watermark": spec.Watermark,
 		"schemaEvolution": spec.SchemaEvolution, "audits": spec.Audits, "history": spec.History, "maxShrinkPercent": spec.MaxShrinkPercent,
 		"strictValues": spec.StrictValues, "partitions": spec.Partitions, "ignoreChanges": spec.IgnoreChanges, "columns": spec.Table == "" && len(spec.Columns) > 0,
-		"columns[].target": slices.ContainsFunc(spec.Columns, func(column api.ColumnOverride) bool { return column.Target != "" }),
+		"keyless": spec.Keyless, "columns[].target": slices.ContainsFunc(spec.Columns, func(column api.ColumnOverride) bool { return column.Target != "" }),
 	}
 	maps.DeleteFunc(settings, func(_ string, value any) bool { return reflect.ValueOf(value).IsZero() })
 	return strings.Join(slices.Sorted(maps.Keys(settings)), ", ")

@@ -82,7 +82,7 @@ func (t Task) Busy(runs []api.SyncRun) bool {
 			continue
 		}
 		// A running run has a fixed list of tasks; a queued one will take what its spec names.
-		if pinned(t.ViewTask, run) != nil ||
+		if pinned(t.ViewTask, run) != nil && endOf(run, t.Name) == nil ||
 			run.Status.Phase != api.PhaseRunning && (len(run.Spec.Tasks) == 0 || slices.Contains(run.Spec.Tasks, t.Name)) {
 			return true
 		}

@@ -28,21 +28,33 @@ func ResultFor(run *api.SyncRun, task string) *api.TaskResult {
 	return &run.Status.Results[i]
 }
 
-// Unobserved reports whether a run has ended with a result that the task's status does not show yet.
-func Unobserved(task *api.ViewTask, run *api.SyncRun) bool {
-	ended, observed := run.Status.CompletionTime, task.Status.ObservedRunTime
-	return ended != nil && (observed == nil || observed.Before(ended)) &&
-		pinned(task, run) != nil && ResultFor(run, task.Name) != nil
+// endOf returns when a run was done with a task, or nil if it is not, or does not have it. Others of its tasks may still be at work.
+func endOf(run *api.SyncRun, task string) *metav1.MicroTime {
+	result := ResultFor(run, task)
+	if result == nil {
+		return nil
+	}
+	return cmp.Or(result.ArrivalTime, run.Status.CompletionTime)
 }
 
-// UnobservedRuns returns those among runs that are Unobserved, in the order in which they ended.
+// Unobserved reports whether a run is done with a task, and has a result that the task's status does not show yet.
+func Unobserved(task *api.ViewTask, run *api.SyncRun) bool {
+	observed := task.Status.ObservedRunTime
+	if whole := run.Status.CompletionTime; whole != nil && observed != nil && !observed.Before(whole) { // That spares most runs the search.
+		return false
+	}
+	ended := endOf(run, task.Name)
+	return ended != nil && (observed == nil || observed.Before(ended)) && pinned(task, run) != nil
+}
+
+// UnobservedRuns returns those among runs that are Unobserved, in the order in which they were done with the task.
 func UnobservedRuns(task *api.ViewTask, runs []api.SyncRun) (ended []api.SyncRun) {
 	for i := range runs {
 		if Unobserved(task, &runs[i]) {
 			ended = append(ended, runs[i])
 		}
 	}
-	slices.SortFunc(ended, func(a, b api.SyncRun) int { return a.Status.CompletionTime.Compare(b.Status.CompletionTime.Time) })
+	slices.SortFunc(ended, func(a, b api.SyncRun) int { return endOf(&a, task.Name).Compare(endOf(&b, task.Name).Time) })
 	return ended
 }
 
@@ -52,7 +64,7 @@ func scheduled(action api.Action) bool { return action.Loads() || action == api.
 // Fold brings a task's status up to date with a run that is Unobserved.
 func Fold(task *api.ViewTask, run *api.SyncRun) {
 	status, result := &task.Status, ResultFor(run, task.Name).DeepCopy()
-	status.ObservedRunTime = run.Status.CompletionTime.DeepCopy()
+	status.ObservedRunTime = endOf(run, task.Name).DeepCopy()
 	if run.Spec.Action == api.ActionEvaluate {
 		return
 	}
@@ -71,7 +83,7 @@ func Fold(task *api.ViewTask, run *api.SyncRun) {
 		return
 	}
 
-	ended := metav1.NewTime(run.Status.CompletionTime.Time).Rfc3339Copy()
+	ended := metav1.NewTime(status.ObservedRunTime.Time).Rfc3339Copy()
 	attempt := &api.Attempt{
 		Run: run.Name, RunUID: run.UID, StartTime: ended, CompletionTime: ended,
 		Revision: pinned(task, run).Revision, Outcome: result.Outcome, Reason: result.Reason, Message: result.Message,
@@ -86,11 +98,12 @@ func Fold(task *api.ViewTask, run *api.SyncRun) {
 	switch result.Outcome {
 	case api.OutcomeSucceeded:
 		status.LastSyncTime, status.LastSyncRunTime, status.LastSyncDurationMillis = syncTime(result, attempt), &ended, result.DurationMillis
+		noteRead(status, result)
 		status.Totals.Inserted += result.Rows.Inserted
 		status.Totals.Updated += result.Rows.Updated
 		status.Totals.Deleted += result.Rows.Deleted
 		status.Rows, status.ChangedRows = new(result.TargetRows), new(result.Rows.Written())
-		if result.Mode == api.ModeFull && KindOf(task) == KindSync {
+		if result.Mode == api.ModeFull && result.Skipped == "" && KindOf(task) == KindSync {
 			status.ChangedRows = new(result.Rows.Read)
 		}
 		if !HasTable(task) {
@@ -117,7 +130,7 @@ func Fold(task *api.ViewTask, run *api.SyncRun) {
 	status.LastAttempt = attempt
 }
 
-// syncTime is when a task ended, which may be long before its run did. The runner's clock counts only within the run's times.
+// syncTime is when a task ended, which may be long before the manager heard of it. The runner's clock counts only within the attempt's times.
 func syncTime(result *api.TaskResult, attempt *api.Attempt) *metav1.Time {
 	switch ended := result.EndTime; {
 	case ended == nil || attempt.CompletionTime.Before(ended):

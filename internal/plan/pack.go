@@ -16,7 +16,7 @@ const (
 	// untriedTask is the guess for one that has never synced. It keeps the packs small that may hide a slow one.
 	untriedTask = 5 * time.Second
 
-	// maxPackTime bounds how long a pack's results, and a requested run, are expected to wait.
+	// maxPackTime bounds how long a pack's last task, and a requested run, are expected to wait.
 	maxPackTime = 2 * time.Minute
 	// minShare is the least work that is worth the start of another pod.
 	minShare = 15 * time.Second
@@ -54,8 +54,12 @@ func noteSetback(attempt, previous *api.Attempt, result *api.TaskResult) {
 	if !unreachable || result.DurationMillis >= maxPackTime.Milliseconds() {
 		attempt.LongestFailureMillis = result.DurationMillis
 	}
-	attempt.Crashed = result.Reason == api.ReasonOutcomeUnknown || result.Reason == api.ReasonTimeout
+	attempt.Crashed = result.Reason == api.ReasonOutcomeUnknown || result.Reason == api.ReasonTimeout || result.Reason == api.ReasonStuck
+	if result.Reason == api.ReasonStuck {
+		attempt.TimesStuck = 1
+	}
 	if previous != nil {
+		attempt.TimesStuck += previous.TimesStuck
 		attempt.LongestFailureMillis = max(attempt.LongestFailureMillis, previous.LongestFailureMillis)
 		attempt.Crashed = attempt.Crashed || previous.Crashed
 	}

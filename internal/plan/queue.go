@@ -68,8 +68,8 @@ func contends(other, run *api.SyncRun) bool {
 		return false
 	}
 	theirs := taskNames(other)
-	return other.Spec.Pipeline == run.Spec.Pipeline &&
-		(len(theirs) == 0 || slices.ContainsFunc(taskNames(run), func(name string) bool { return slices.Contains(theirs, name) }))
+	isStillTheirs := func(name string) bool { return slices.Contains(theirs, name) && endOf(other, name) == nil }
+	return other.Spec.Pipeline == run.Spec.Pipeline && (len(theirs) == 0 || slices.ContainsFunc(taskNames(run), isStillTheirs))
 }
 
 // Superseder returns the newest run in line that does all of a queued run's work, if any.

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/utils/ptr"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 )
 
 // ForRun returns the runner's plan for tasks that have no Problem.
@@ -25,7 +27,9 @@ func ForRun(pipeline *api.Pipeline, runID string, spec api.SyncRunSpec, tasks []
 		return plan
 	}
 	plan.Notify, plan.Together = pipeline.Spec.Notify, together(pipeline) && spec.Action.Loads()
+	plan.Concurrency = cmp.Or(pipeline.Spec.Runner.Concurrency, destination.Of(plan.Destination).Concurrency)
 	for _, task := range InOrder(tasks) {
+		task.Plan.StuckAfter = task.stuckAfter()
 		if last := task.Status.LastAttempt; last != nil && last.Outcome != api.OutcomeSucceeded {
 			task.Plan.UnsettledRunID = string(last.RunUID)
 		}

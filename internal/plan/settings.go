@@ -36,6 +36,8 @@ func taskPlan(pipeline *api.Pipeline, viewTask *api.ViewTask) api.TaskPlan {
 		Audits:                 ptr.Deref(cmp.Or(entry.Audits, defaults.Audits), nil),
 		History:                historyPlan(entry.History, defaults.History),
 		Partitions:             partitionsPlan(entry.Partitions, defaults.Partitions),
+		Keyless:                ptr.Deref(cmp.Or(entry.Keyless, defaults.Keyless), false),
+		SkipUnchanged:          skipPlan(entry.SkipUnchanged, defaults.SkipUnchanged),
 		MaxShrinkPercent:       ptr.Deref(cmp.Or(entry.MaxShrinkPercent, defaults.MaxShrinkPercent), defaultMaxShrinkPercent),
 		StrictValues:           ptr.Deref(cmp.Or(entry.StrictValues, defaults.StrictValues), false),
 		Timeout:                cmp.Or(entry.Timeout, defaults.Timeout),
@@ -89,6 +91,15 @@ func historyPlan(own, defaults *api.History) *api.HistoryPlan {
 		return nil
 	}
 	return &api.HistoryPlan{Retention: history.Retention}
+}
+
+// skipPlan takes a task's own setting whole, as historyPlan does.
+func skipPlan(own, defaults *api.SkipUnchanged) *api.SkipPlan {
+	skip := cmp.Or(own, defaults)
+	if skip == nil || !ptr.Deref(skip.Enabled, true) {
+		return nil
+	}
+	return &api.SkipPlan{ReconcileEvery: cmp.Or(skip.ReconcileEvery, defaultReconcileEvery)}
 }
 
 func specProblem(pipeline *api.Pipeline, task api.TaskPlan) *Problem {

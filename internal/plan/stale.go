@@ -54,7 +54,9 @@ func (t Task) missed(upstream *Task, ended *metav1.Time) bool {
 		return false
 	}
 	// In one run, the upstream came first. Only a success has a contentID to show that by.
-	oneRun := upstream.Pipeline == t.Pipeline && ended.Equal(&last.CompletionTime)
+	theirs := upstream.Status.LastAttempt
+	oneRun := upstream.Pipeline == t.Pipeline &&
+		(ended.Equal(&last.CompletionTime) || theirs != nil && theirs.Run == last.Run && theirs.StartTime.Equal(&last.StartTime) && ended.Equal(&theirs.CompletionTime))
 	return !oneRun || last.Outcome == api.OutcomeSucceeded
 }
 

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,11 +57,35 @@ func Parse(message string) (report Report, ok bool) {
 
 // Log is what a runner's log says so far.
 type Log struct {
-	// Latest is the progress of the task that was last worked on.
-	Latest  *api.Progress
-	Results []api.TaskResult
+	// UnderWay has the last progress of each task that has begun and has no result, the latest last.
+	UnderWay []api.Progress
+	Results  []api.TaskResult
 	// Other is the first line that is not the runner's own, such as a crash's.
 	Other string
+}
+
+// Latest returns the progress that was logged last, or nil if no task is under way.
+func (l Log) Latest() *api.Progress {
+	return l.last(func(api.Progress) bool { return true })
+}
+
+// Of returns a task's progress, or nil if it is not under way.
+func (l Log) Of(task string) *api.Progress {
+	return l.last(func(progress api.Progress) bool { return progress.Task == task })
+}
+
+// Awaiting returns the progress of the task that waits for the pods of its ranges, or nil. Tasks take turns at that.
+func (l Log) Awaiting() *api.Progress {
+	return l.last(func(progress api.Progress) bool { return progress.Awaits != nil })
+}
+
+func (l Log) last(fits func(api.Progress) bool) *api.Progress {
+	for _, progress := range slices.Backward(l.UnderWay) {
+		if fits(progress) {
+			return &progress
+		}
+	}
+	return nil
 }
 
 // ReadLog reads a runner's log.
@@ -75,12 +100,16 @@ func ReadLog(r io.Reader) (Log, error) {
 			log.Other = scanner.Text()
 		case err != nil:
 		case line.Result != nil:
-			log.Results = append(log.Results, *line.Result)
+			log.Results, log.UnderWay = append(log.Results, *line.Result), without(log.UnderWay, line.Result.Task)
 		case line.Progress != nil:
-			log.Latest = line.Progress
+			log.UnderWay = append(without(log.UnderWay, line.Progress.Task), *line.Progress)
 		}
 	}
 	return log, scanner.Err()
+}
+
+func without(underWay []api.Progress, task string) []api.Progress {
+	return slices.DeleteFunc(underWay, func(progress api.Progress) bool { return progress.Task == task })
 }
 
 // Clip shortens text to at most limit bytes, between characters.

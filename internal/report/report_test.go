@@ -34,16 +34,21 @@ func TestMessageSurvivesTheKubelet(t *testing.T) {
 
 func TestReadLog(t *testing.T) {
 	log, err := report.ReadLog(strings.NewReader(`{"progress":{"task":"a","step":"Read"}}
+{"progress":{"task":"b","step":"Claim"}}
+{"progress":{"task":"c","step":"Read","awaits":{"ticket":"t"}}}
 {"result":{"task":"a","outcome":"Succeeded"}}
 {"progress":{"task":"b","step":"Read","rowsRead":7}}
 fatal error: out of memory
 {"result":{"task":"b","outc`))
 	require.NoError(t, err)
 	require.Equal(t, report.Log{
-		Latest:  &api.Progress{Task: "b", Step: api.StepRead, RowsRead: 7},
-		Results: []api.TaskResult{{Task: "a", Outcome: api.OutcomeSucceeded}},
-		Other:   "fatal error: out of memory",
+		UnderWay: []api.Progress{{Task: "c", Step: api.StepRead, Awaits: &api.Delegation{Ticket: "t"}}, {Task: "b", Step: api.StepRead, RowsRead: 7}},
+		Results:  []api.TaskResult{{Task: "a", Outcome: api.OutcomeSucceeded}},
+		Other:    "fatal error: out of memory",
 	}, log)
+	require.Equal(t, "b", log.Latest().Task)
+	require.Equal(t, "c", log.Awaiting().Task)
+	require.Nil(t, log.Of("a"))
 }
 
 func TestClipCutsBetweenCharacters(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/internal/destination"
 )
 
 func TestRunnerDeletedMidRead(t *testing.T) {
@@ -117,4 +118,42 @@ func TestFiveRequestsAtOnce(t *testing.T) {
 		}
 	}
 	require.EqualValues(t, 1, written)
+}
+
+func TestOneOfTwentyViewsHangs(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t)
+	s.loadInto(destination.Postgres)
+	entries := "key: {precheck: false}"
+	for i := range 19 {
+		s.sql(fmt.Sprintf("CREATE VIEW other%d AS TABLE t", i))
+		entries += fmt.Sprintf("}, {name: other%d", i)
+	}
+	s.apply(s.secret() + s.pipeline("", entries))
+	s.kubectl("wait", "pipeline/p", "--for=condition=Ready", "--timeout="+patience.String())
+
+	requireOthersHave := func(rows int64) (others []string) {
+		s.eventually(func(c *assert.CollectT) {
+			var tasks api.ViewTaskList
+			s.list(c, &tasks)
+			others = nil
+			for _, task := range tasks.Items {
+				if task.Name != "p-v" && *task.Status.Rows == rows {
+					others = append(others, task.Name)
+				}
+			}
+			require.Len(c, others, 19)
+		})
+		return others
+	}
+	s.sql("INSERT INTO t VALUES (4, 'green')")
+	s.holdRun("held")
+	others := requireOthersHave(4)
+
+	s.sql("INSERT INTO t VALUES (5, 'green')")
+	s.apply("{apiVersion: viewsync.dev/v1alpha1, kind: SyncRun, metadata: {name: next}, spec: {pipeline: p, tasks: [" + strings.Join(others, ", ") + "]}}")
+	requireOthersHave(5)
+	require.Contains(t, s.awaitRun("held", "Running Working").Status.Message, "19 of 20 tasks done; p-v: Read")
+	s.openGate()
+	s.awaitRun("held", "Succeeded Succeeded")
 }

@@ -37,6 +37,7 @@ type table struct {
 
 	lockedBy, changedBy *login
 	changedAt           int
+	changes             []change
 }
 
 type column struct{ name, kind string }

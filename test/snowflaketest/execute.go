@@ -77,7 +77,7 @@ func (s *Server) finish(session *login, how string) (err error) {
 		}
 		if how == "COMMIT" {
 			s.clock++
-			table.changedAt, table.changedBy = s.clock, session
+			table.changedAt, table.changedBy, table.changes = s.clock, session, append(table.changes, change{s.clock, session})
 		}
 	}
 	session.inTransaction, session.begun, session.aborted, session.written = false, false, false, nil
@@ -129,13 +129,13 @@ func (c *call) exec(statement string, args ...any) (rows int64, err error) {
 
 func (c *call) write(groups []string) (map[string]any, error) {
 	target, err := c.catalog.table(groups[0])
-	if err == nil && !slices.Contains([]string{"log", "insert", "mail post"}, c.Form) { // Plain inserts run side by side.
+	if err == nil && !slices.Contains([]string{"log", "log and count", "insert", "insert replaced", "mail post"}, c.Form) { // Plain inserts run side by side.
 		err = c.lock(target)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if format := c.login.parameters["TIMESTAMP_INPUT_FORMAT"]; c.Form == "log" && format != "AUTO" { // It binds a time as text.
+	if format := c.login.parameters["TIMESTAMP_INPUT_FORMAT"]; strings.HasPrefix(c.Form, "log") && format != "AUTO" { // It binds a time as text.
 		return nil, refuse(codeExecution, "Can't parse a timestamp with format '%s'", format)
 	}
 	c.login.written = append(c.login.written, target)
@@ -180,6 +180,19 @@ func (c *call) audit(groups []string) (map[string]any, error) {
 func (c *call) read([]string) (map[string]any, error) {
 	found, err := c.fetch(c.SQL)
 	return c.encode(found), err
+}
+
+// readState gives a login that might see an old row of state an old token, so that nothing can rely on what it has read.
+func (c *call) readState(groups []string) (map[string]any, error) {
+	found, err := c.fetch(c.SQL)
+	if err == nil && len(found.rows) > 0 && c.mayBeStale(c.catalog.tables[groups[0]]) {
+		found.rows[0][2] = new("old")
+	}
+	return c.encode(found), err
+}
+
+func (c *call) mayBeStale(table *table) bool {
+	return table.changedAt > c.login.began && table.changedBy != c.login
 }
 
 func (c *call) sample(groups []string) (map[string]any, error) {
@@ -256,7 +269,7 @@ func (c *call) translate(statement string, written *table) (translated string, e
 			}
 			columns = append(columns, table.names()...)
 			// Snowflake might return old rows here. Refusing makes sure that nothing relies on it.
-			if (table != written || c.Form == "delete") && table.changedAt > c.login.began && table.changedBy != c.login && !c.readsMail() {
+			if (table != written || c.Form == "delete" || c.Form == "merge") && c.mayBeStale(table) && !c.readsMail() && c.Form != "state and count" {
 				err = errors.Join(err, refuse(codeExecution, "stale read: another login changed %s after this one began", token))
 			}
 		case token[0] == '"':

@@ -29,13 +29,17 @@ const (
 	isLong        = `(?:OCTET_)?LENGTH\(T\.N\) > \d+`
 	sameValue     = `(?:T\.N IS NOT DISTINCT FROM C\.N|CAST\(T\.N AS VARCHAR\) IS NOT DISTINCT FROM CAST\(C\.N AS VARCHAR\))`
 	sampledValues = `SELECT ` + oneColumn + ` AS V FROM ` + quotedName + `\.` + quotedName + `\.` + quotedName + ` T SAMPLE \(\d+ ROWS\)`
-	anyName       = `(?:` + quotedName + `|[A-Za-z_]\w*)`
+	fullName      = quotedName + `\.` + quotedName + `\.` + quotedName
+	// stagedRows are a table's, or one kind of those of a table that has both new rows and removals.
+	stagedRows = `(?:` + fullName + `|\(SELECT \* FROM ` + fullName + ` WHERE (?:NOT )?"_VS_GONE"\))`
+	anyName    = `(?:` + quotedName + `|[A-Za-z_]\w*)`
 )
 
 // shorthand stands for the parts that vary. Parentheses and other signs in a form are literal.
 var shorthand = strings.NewReplacer(
 	"<schema>", `(`+quotedName+`\.`+quotedName+`)`,
-	"<table>", `(`+quotedName+`\.`+quotedName+`\.`+quotedName+`)`,
+	"<table>", `(`+fullName+`)`,
+	"<staged>", stagedRows,
 	"<names>", `(`+anyName+`(?:, `+anyName+`)*)`,
 	"<columns>", `(`+anyName+` `+typeName+`(?:, `+anyName+` `+typeName+`)*)`,
 	"<text>", `(`+textValue+`)`,
@@ -55,7 +59,7 @@ var shorthand = strings.NewReplacer(
 	"<staged keys>", each(`C\.N`, ", "),
 	"<nulls>", each(quotedName+` = NULL`, ", "),
 	"<reason>", `(?:`+endReason+`|CASE WHEN C\."_VS_HASH" IS NULL THEN 'Deleted' ELSE `+endReason+` END)`,
-	"<by key>", `(?: LEFT JOIN `+quotedName+`\.`+quotedName+`\.`+quotedName+` C ON `+each(`T\.N = C\.N`, " AND ")+`)?`,
+	"<by key>", `(?: LEFT JOIN `+stagedRows+` C ON `+each(`T\.N = C\.N`, " AND ")+`)?`,
 	// A query that the user has written or defined has no one form, so DuckDB is left to judge it.
 	"<query>", `((?s).+)`,
 	"<folder>", `(@`+quotedName+`\.`+quotedName+`\.`+quotedName+`/\w+/|'@(?:[^'\\]|''|\\.)*/')`,
@@ -70,9 +74,12 @@ var shorthand = strings.NewReplacer(
 	"<changes>", each(`COUNT\(CASE WHEN NOT \(`+each(sameValue, " AND ")+`\) THEN 1 END\)`, ", "),
 	"<outside>", `(?:FALSE|NOT \(`+oneColumn+` >= `+bound+` OR `+oneColumn+` IS NULL\))`,
 	"<leaving>", `(?:FALSE|R\."_VS_HASH" IS NOT NULL)`,
-	"<removals>", `(?: LEFT JOIN `+quotedName+`\.`+quotedName+`\.`+quotedName+` R ON R\."_VS_HASH" = T\."_VS_HASH")?`,
+	"<removals>", `(?: LEFT JOIN `+stagedRows+` R ON R\."_VS_HASH" = T\."_VS_HASH")?`,
 	"<casts>", `(`+each(`(?:\$1:\w+::`+typeName+`|PARSE_JSON\(\$1:\w+::VARCHAR, 'd'\))`, ", ")+`)`,
 	"<sampled values>", `(?:`+sampledValues+`|SELECT CAST\(V AS VARCHAR\) FROM \(`+sampledValues+`\) S)`,
+	"<signatures>", each(`SYSTEM\$LAST_CHANGE_COMMIT_TIME\(`+textValue+`\), GET_DDL\('(?:TABLE|VIEW)', `+textValue+`\)`, ", "),
+	"<row count>", `(?:0|\(SELECT COUNT\(\*\) FROM `+fullName+`\))`,
+	"<purge>", `(?: PURGE = TRUE)?`,
 	"<binds>", each(`\?`, ", "),
 	"<assignments>", each(`(?:TOKEN|STATE|INTENT) = (?:\?|TOKEN)`, ", "),
 	"<simple>", `(?i:select (?:\*|`+anyName+`(?:, `+anyName+`)*) from `+anyName+`(?:\.`+anyName+`){0,2}(?: order by `+anyName+`)?)`,
@@ -86,7 +93,7 @@ func each(item, separator string) string {
 func known(name, shape string, run func(*call, []string) (map[string]any, error)) form {
 	verb, _, _ := strings.Cut(shape, " ")
 	return form{
-		name: name, run: run, ddl: verb == "CREATE" || verb == "ALTER" || verb == "DROP",
+		name: name, run: run, ddl: verb == "CREATE" || verb == "ALTER" || verb == "DROP" || verb == "COMMENT",
 		pattern: sync.OnceValue(func() *regexp.Regexp {
 			return regexp.MustCompile(`^` + shorthand.Replace(regexp.QuoteMeta(shape)) + `$`)
 		}),
@@ -111,9 +118,20 @@ const (
 const (
 	landsAlike  = `T."_VS_HASH" <> C."_VS_HASH" AND <same values>`
 	digested    = `(SELECT T.*, <digest> AS _VS_DIGEST FROM <table> T WHERE T."_VS_HASH" IS NOT NULL)`
-	loneDigests = "(SELECT D, MIN(K) AS K FROM (SELECT <digest> AS D, <digest> AS K FROM <table> T"
+	loneDigests = "(SELECT D, MIN(K) AS K FROM (SELECT <digest> AS D, <digest> AS K FROM <staged> T"
 	overDigests = ` C LEFT JOIN (SELECT _VS_DIGEST, "_VS_GENERATION", "_VS_WRITTEN_AT", ROW_NUMBER() OVER (PARTITION BY _VS_DIGEST ORDER BY "_VS_GENERATION") ` +
 		"AS _VS_COPY FROM " + digested + " T) T ON T._VS_DIGEST = C._VS_DIGEST AND T._VS_COPY = "
+)
+
+// These judge a key.
+const (
+	countKey = "SELECT COALESCE(SUM(N), 0), COUNT(*), COALESCE(SUM(Z), 0) FROM " +
+		"(SELECT COUNT(*) AS N, COUNT(CASE WHEN <any null> THEN 1 END) AS Z FROM <staged> T GROUP BY <keys>) G"
+	staysAndLeaves = "MAX(CASE WHEN <leaving> THEN 0 ELSE 1 END) AS STAYS, MAX(CASE WHEN <leaving> THEN 1 ELSE 0 END) AS LEAVES"
+	overKeys       = " FROM <table> T JOIN <staged> C ON <equal><removals> GROUP BY <keys>) G"
+	overlap        = "SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0) FROM (SELECT " + staysAndLeaves + overKeys
+	overlapAlike   = "SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0), COALESCE(SUM(ALIKE), 0), COALESCE(SUM(ALIKE * OUTSIDE), 0) FROM (SELECT " +
+		staysAndLeaves + ", MAX(CASE WHEN " + landsAlike + " THEN 1 ELSE 0 END) AS ALIKE, MAX(CASE WHEN <outside> THEN 1 ELSE 0 END) AS OUTSIDE" + overKeys
 )
 
 var forms = []form{
@@ -143,21 +161,30 @@ var forms = []form{
 	known("drop table", "DROP TABLE IF EXISTS <table>", (*call).dropTable),
 	known("describe", "DESCRIBE TABLE <table>", (*call).describe),
 	known("ddl", "SELECT GET_DDL('<kind>', <text>)", (*call).getDDL),
+	known("signatures", "SELECT <signatures>", (*call).signatures),
+	known("comment", "COMMENT ON TABLE <table> IS <text>", (*call).comment),
 	known("show", "SHOW <listed> LIKE <text> IN SCHEMA <schema>", (*call).show),
 
 	known("put", "PUT <text> <folder> AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE", (*call).put),
 	known("copy", "COPY INTO <table> (<names>) FROM (SELECT <casts> FROM <folder>) FILES = (<texts>) FILE_FORMAT = (TYPE = PARQUET "+
-		"USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ()) ON_ERROR = ABORT_STATEMENT", (*call).copyInto),
+		"USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ()) ON_ERROR = ABORT_STATEMENT<purge>", (*call).copyInto),
+	known("get", "GET <folder> <text>", (*call).get),
 	known("remove", "REMOVE <folder>", (*call).remove),
 
 	known("claim", "UPDATE <table> SET TOKEN = ?", (*call).write),
+	known("claim unchanged", "UPDATE <table> SET TOKEN = ? WHERE TOKEN = ? AND STATE = ?", (*call).write),
 	known("fence", "UPDATE <table> SET <assignments> WHERE TOKEN = ?", (*call).write),
 	known("delete", `DELETE FROM <table> T USING <table> R WHERE T."_VS_HASH" = R."_VS_HASH"`, (*call).write),
 	known("insert", "INSERT INTO <table> (<names>) "+fromCandidate, (*call).write),
+	known("merge", `MERGE INTO <table> T USING <table> C ON T."_VS_HASH" = C."_VS_HASH" WHEN MATCHED AND C."_VS_GONE" THEN DELETE `+
+		`WHEN NOT MATCHED AND NOT C."_VS_GONE" THEN INSERT (<names>) VALUES (<staged keys>, <number>, <instant>)`, (*call).write),
+	known("insert replaced", `INSERT INTO <table> ("_VS_HASH", "_VS_GONE") SELECT DISTINCT T."_VS_HASH", TRUE FROM <table> T JOIN <staged> C ON <equal> `+
+		"WHERE NOT EXISTS (SELECT 1 FROM <staged> R)", (*call).write),
 	known("overwrite", "INSERT OVERWRITE INTO <table> (<names>) "+fromCandidate, (*call).write),
 	known("log", "INSERT INTO <table> (<names>) SELECT <binds>, CURRENT_TIMESTAMP()", (*call).write),
+	known("log and count", "INSERT INTO <table> (<names>) SELECT <binds>, CURRENT_TIMESTAMP() FROM (SELECT COUNT(*) AS N FROM <table>) C WHERE C.N = <number>", (*call).write),
 
-	known("record merge", toHistory+`<table> R ON R."_VS_HASH" = T."_VS_HASH"<by key>`, (*call).write),
+	known("record merge", toHistory+`<staged> R ON R."_VS_HASH" = T."_VS_HASH"<by key>`, (*call).write),
 	known("record replace", intoHistory+`(SELECT T.*, ROW_NUMBER() OVER (PARTITION BY T."_VS_HASH" ORDER BY T."_VS_GENERATION") - R.STAYING AS _VS_SURPLUS `+
 		`FROM <table> T JOIN (SELECT "_VS_HASH", SUM(N) AS STAYING FROM (SELECT "_VS_HASH", 0 AS N FROM <table> UNION ALL SELECT "_VS_HASH", 1 FROM <table>) B `+
 		`GROUP BY "_VS_HASH" HAVING COUNT(*) > 2 * SUM(N)) R ON R."_VS_HASH" = T."_VS_HASH") T<by key> WHERE T._VS_SURPLUS > 0`, (*call).write),
@@ -169,11 +196,12 @@ var forms = []form{
 	known("absorb", "UPDATE <table> SET <name> = <name> WHERE <name> IS NOT NULL", (*call).write),
 
 	known("state", "SELECT STATE, INTENT FROM <table>", (*call).read),
+	known("state and count", "SELECT STATE, INTENT, TOKEN, <row count> FROM <table>", (*call).readState),
 	known("count", "SELECT COUNT(*) FROM <table>", (*call).read),
 	known("any row", "SELECT COUNT(*) FROM (SELECT 1 AS N FROM <table> LIMIT 1) H", (*call).read),
 	known("hashes", selectHashes, (*call).readHashes),
 	known("hashes within", selectHashes+" WHERE (<keys> >= <bound> OR <any null>)", (*call).readHashes),
-	known("hashes by key", selectHashes+" JOIN <table> C ON <equal>", (*call).readHashes),
+	known("hashes by key", selectHashes+" JOIN <staged> C ON <equal>", (*call).readHashes),
 	known("audit", "SELECT (<query>)", (*call).audit),
 	known("audit candidate", "WITH <name> AS ("+fromCandidate+") SELECT (<query>)", (*call).audit),
 	known("audit elsewhere", "WITH <name> AS (SELECT * FROM <table>) SELECT (<query>)", (*call).audit),
@@ -182,21 +210,16 @@ var forms = []form{
 	known("sample", "SELECT <hashes> FROM <table> T LIMIT <number>", (*call).read),
 	known("clashes", `SELECT <hashes> FROM (SELECT T.*, ROW_NUMBER() OVER (PARTITION BY <keys> ORDER BY T."_VS_HASH") AS _VS_COPY FROM <table> T `+
 		"JOIN (SELECT <keys> FROM <table> T GROUP BY <keys> HAVING COUNT(*) > 1 LIMIT <number>) C ON <alike>) T WHERE T._VS_COPY <= 2", (*call).read),
-	known("count key", "SELECT COALESCE(SUM(N), 0), COUNT(*), COALESCE(SUM(Z), 0) FROM "+
-		"(SELECT COUNT(*) AS N, COUNT(CASE WHEN <any null> THEN 1 END) AS Z FROM <table> T GROUP BY <keys>) G", (*call).read),
-	known("overlap", "SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0) FROM (SELECT MAX(CASE WHEN <leaving> THEN 0 ELSE 1 END) AS STAYS, "+
-		"MAX(CASE WHEN <leaving> THEN 1 ELSE 0 END) AS LEAVES FROM <table> T JOIN <table> C ON <equal><removals> GROUP BY <keys>) G", (*call).read),
+	known("count key", countKey, (*call).read),
+	known("check key", "SELECT * FROM ("+overlap+") A CROSS JOIN ("+countKey+") B", (*call).read),
 
-	known("overlap, alike", "SELECT COALESCE(SUM(STAYS), 0), COALESCE(SUM(LEAVES), 0), COALESCE(SUM(ALIKE), 0), COALESCE(SUM(ALIKE * OUTSIDE), 0) FROM "+
-		"(SELECT MAX(CASE WHEN <leaving> THEN 0 ELSE 1 END) AS STAYS, MAX(CASE WHEN <leaving> THEN 1 ELSE 0 END) AS LEAVES, "+
-		"MAX(CASE WHEN "+landsAlike+" THEN 1 ELSE 0 END) AS ALIKE, MAX(CASE WHEN <outside> THEN 1 ELSE 0 END) AS OUTSIDE "+
-		"FROM <table> T JOIN <table> C ON <equal><removals> GROUP BY <keys>) G", (*call).read),
-	known("rehash", `UPDATE <table> T SET "_VS_HASH" = C."_VS_HASH" FROM <table> C WHERE <equal> AND `+landsAlike, (*call).write),
+	known("check key, alike", "SELECT * FROM ("+overlapAlike+") A CROSS JOIN ("+countKey+") B", (*call).read),
+	known("rehash", `UPDATE <table> T SET "_VS_HASH" = C."_VS_HASH" FROM <staged> C WHERE <equal> AND `+landsAlike, (*call).write),
 	known("insert the rest", "INSERT INTO <table> (<names>) "+fromCandidate+
 		` C WHERE NOT EXISTS (SELECT 1 FROM <table> T WHERE T."_VS_HASH" = C."_VS_HASH")`, (*call).write),
-	known("changes", "SELECT <changes> FROM <table> T JOIN <table> C ON <equal>", (*call).read),
-	known("shared values", "SELECT COUNT(*) FROM (SELECT <keys> FROM <table> T INTERSECT SELECT <keys> FROM <table> T) S", (*call).read),
-	known("moved", "SELECT COUNT(*) FROM "+loneDigests+` JOIN <table> R ON R."_VS_HASH" = T."_VS_HASH") V GROUP BY D HAVING COUNT(*) = 1) A JOIN `+
+	known("changes", "SELECT <changes> FROM <table> T JOIN <staged> C ON <equal>", (*call).read),
+	known("shared values", "SELECT COUNT(*) FROM (SELECT <keys> FROM <table> T INTERSECT SELECT <keys> FROM <staged> T) S", (*call).read),
+	known("moved", "SELECT COUNT(*) FROM "+loneDigests+` JOIN <staged> R ON R."_VS_HASH" = T."_VS_HASH") V GROUP BY D HAVING COUNT(*) = 1) A JOIN `+
 		loneDigests+") V GROUP BY D HAVING COUNT(*) = 1) B ON A.D = B.D AND A.K <> B.K", (*call).read),
 	known("record replace, digested", intoHistory+`(SELECT T.*, ROW_NUMBER() OVER (PARTITION BY T._VS_DIGEST ORDER BY T."_VS_GENERATION") - R.STAYING `+
 		"AS _VS_SURPLUS FROM "+digested+" T JOIN (SELECT _VS_DIGEST, SUM(N) AS STAYING FROM (SELECT _VS_DIGEST, 0 AS N FROM "+digested+" T UNION ALL "+
@@ -228,6 +251,7 @@ var forms = []form{
 
 // earlierForms are sent only by earlier releases, such as a benchmark's baseline.
 var earlierForms = []form{
+	known("overlap", overlap, (*call).read),
 	known("policies", `SELECT COUNT(*) FROM TABLE("`+Database+`".INFORMATION_SCHEMA.POLICY_REFERENCES(`+
 		"REF_ENTITY_NAME => <text>, REF_ENTITY_DOMAIN => '<kind>'))", (*call).policyReferences),
 }

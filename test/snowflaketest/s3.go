@@ -94,17 +94,29 @@ func (s *s3Stages) decrypt(content []byte, encodedKey, encodedIV string) ([]byte
 	return content[:len(content)-padding], nil
 }
 
-func (s *s3Stages) remove(ctx context.Context, dir string) error {
+// list returns the names of a folder's files.
+func (s *s3Stages) list(ctx context.Context, dir string) (files []string, err error) {
 	for pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: &s.Bucket, Prefix: new(prefixOf(dir))}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, object := range page.Contents {
-			if _, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: object.Key}); err != nil {
-				return err
-			}
+			files = append(files, filepath.Base(*object.Key))
 		}
 	}
-	return nil
+	return files, nil
+}
+
+func (s *s3Stages) delete(ctx context.Context, path string) error {
+	_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.Bucket, Key: new(prefixOf(filepath.Dir(path)) + filepath.Base(path))})
+	return err
+}
+
+func (s *s3Stages) remove(ctx context.Context, dir string) error {
+	files, err := s.list(ctx, dir)
+	for _, file := range files {
+		err = errors.Join(err, s.delete(ctx, filepath.Join(dir, file)))
+	}
+	return err
 }

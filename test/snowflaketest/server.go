@@ -81,6 +81,7 @@ type Server struct {
 	replies sync.Map
 	// reportEvery is how long a request waits for its statement, before it is told that this is still running.
 	reportEvery atomic.Int64
+	delay       atomic.Int64
 
 	mu         sync.Mutex
 	catalog    catalog
@@ -124,7 +125,10 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 	mux.HandleFunc("POST /queries/v1/abort-request", s.abort)
 	mux.HandleFunc("GET /queries/{id}/result", s.poll)
 	mux.HandleFunc("GET /chunks/{id}", s.chunk)
-	s.http = httptest.NewUnstartedServer(mux)
+	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(time.Duration(s.delay.Load()))
+		mux.ServeHTTP(w, r)
+	}))
 	s.http.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		s.connections.Add(map[http.ConnState]int32{http.StateNew: 1, http.StateClosed: -1, http.StateHijacked: -1}[state])
 	}
@@ -178,6 +182,9 @@ func (s *Server) Once(form string, fault Fault) {
 // ReportEvery sets how often a client hears that its statement is still running.
 func (s *Server) ReportEvery(interval time.Duration) { s.reportEvery.Store(int64(interval)) }
 
+// Delay adds a time to each request, as a real network and a real service do.
+func (s *Server) Delay(each time.Duration) { s.delay.Store(int64(each)) }
+
 // TakeStatements returns the statements that were executed or refused since the last call.
 func (s *Server) TakeStatements() []Statement {
 	s.mu.Lock()
@@ -216,6 +223,7 @@ func (s *Server) Peek(ctx context.Context, schema, statements string) (rows [][]
 	if _, err := conn.ExecContext(ctx, fmt.Sprintf("USE %s.%s", Database, schema)); err != nil {
 		return nil, err
 	}
+	s.notePeek(statements)
 	result, err := fetch(ctx, conn, statements)
 	return result.rows, err
 }

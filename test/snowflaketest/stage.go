@@ -3,10 +3,12 @@ package snowflaketest
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -50,6 +52,31 @@ func (c *call) put(groups []string) (map[string]any, error) {
 	if c.s3 != nil && !c.fault.FailUpload {
 		c.s3.direct(reply, dir)
 	}
+	return reply, err
+}
+
+// get tells the driver to fetch a folder's files itself.
+func (c *call) get(groups []string) (map[string]any, error) {
+	dir, err := c.folder(groups[0])
+	if err != nil {
+		return nil, err
+	}
+	reply := map[string]any{
+		"command": "DOWNLOAD", "localLocation": strings.TrimPrefix(unescape(groups[1]), "file://"), "parallel": 1,
+		"stageInfo": map[string]any{"locationType": "LOCAL_FS", "location": dir},
+	}
+	var files []string
+	if c.s3 != nil {
+		c.s3.direct(reply, dir)
+		files, err = c.s3.list(c.ctx, dir)
+		reply["encryptionMaterial"] = slices.Repeat([]any{reply["encryptionMaterial"]}, len(files))
+	} else {
+		files, err = fs.Glob(os.DirFS(dir), "*")
+	}
+	if err == nil && len(files) == 0 {
+		err = missing("File", groups[0])
+	}
+	reply["src_locations"] = files
 	return reply, err
 }
 
@@ -100,9 +127,26 @@ func (c *call) copyInto(groups []string) (map[string]any, error) {
 			return nil, err
 		}
 		table.loaded[path] = true
+		if strings.HasSuffix(c.SQL, " PURGE = TRUE") {
+			if err := c.purge(path); err != nil {
+				return nil, err
+			}
+		}
 		report.rows = append(report.rows, []*string{&path, new("LOADED"), new(strconv.FormatInt(rows, 10))})
 	}
 	return c.encode(report), nil
+}
+
+// purge also removes a folder that it has emptied, since a real stage has none.
+func (c *call) purge(path string) error {
+	if c.s3 != nil {
+		if err := c.s3.delete(c.ctx, path); err != nil {
+			return err
+		}
+	}
+	err := os.Remove(path)
+	_ = os.Remove(filepath.Dir(path)) // It stays while it has files.
+	return err
 }
 
 // limits are true for values that DuckDB would take, and Snowflake not.

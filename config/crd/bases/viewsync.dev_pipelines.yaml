@@ -274,6 +274,11 @@ spec:
                         - Manual
                         type: string
                     type: object
+                  keyless:
+                    description: |-
+                      keyless lets RowHash do without a key: it then matches whole rows, and keeps
+                      duplicates. A changed row counts as one deleted and one inserted.
+                    type: boolean
                   maxAge:
                     description: maxAge turns the Fresh condition False once the last
                       successful sync is older than this.
@@ -400,6 +405,28 @@ spec:
                         - Fail
                         type: string
                     type: object
+                  skipUnchanged:
+                    description: |-
+                      skipUnchanged ends a run as soon as it has proof that nothing has changed, if it can
+                      without evaluating the view or waking Snowflake's warehouse. {} turns it on.
+                    properties:
+                      enabled:
+                        description: enabled, true by default, lets one task do without
+                          the skipping that defaults asks for.
+                        type: boolean
+                      reconcileEvery:
+                        description: reconcileEvery is how often a run reads the view
+                          and runs the audits whatever the proof says. It defaults
+                          to 24h.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be from 1s to 8784h, written like 90s, 15m
+                            or 48h (days are not a unit)
+                          rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(s|m|h)){1,3}$')
+                            && duration(self) >= duration('1s') && duration(self)
+                            <= duration('8784h')
+                    type: object
                   strictValues:
                     description: |-
                       strictValues fails the run on a value that cannot land exactly, such as an
@@ -412,7 +439,7 @@ spec:
                   timeout:
                     description: |-
                       timeout is how long the task may work before it fails with reason Timeout.
-                      The other tasks of the run carry on.
+                      The other tasks of the run carry on. Time spent waiting for its turn does not count.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -1044,12 +1071,14 @@ spec:
                       - KeyUnstable
                       - ModelRefreshed
                       - NoKeyFound
+                      - NoteNotLeft
                       - OutcomeSettled
                       - PartitionsNotUsed
                       - PreCheckSkipped
                       - Promoted
                       - ReadWithoutSnapshot
                       - SchemaChanged
+                      - SkippingEnded
                       - SourceRewound
                       - SourceWarned
                       - StandbyLagging
@@ -1234,6 +1263,14 @@ spec:
                 default: {}
                 description: runner configures the pods that do the work.
                 properties:
+                  concurrency:
+                    description: |-
+                      concurrency is how many tasks one run may have under way at once, each with a
+                      connection to the warehouse. It defaults to 8, and into DuckDB to 3.
+                    format: int32
+                    maximum: 32
+                    minimum: 1
+                    type: integer
                   maxConcurrentRuns:
                     default: 4
                     description: |-
@@ -1578,6 +1615,13 @@ spec:
                 description: source is the database to read. It is never written to.
                   A Pipeline with only references and models needs none.
                 properties:
+                  maxReads:
+                    description: maxReads is how many tasks of one run may query the
+                      source at once. It defaults to 2.
+                    format: int32
+                    maximum: 32
+                    minimum: 1
+                    type: integer
                   secretRef:
                     description: |-
                       secretRef names a Secret in the Pipeline's namespace that holds the
@@ -1885,6 +1929,11 @@ spec:
                           - Manual
                           type: string
                       type: object
+                    keyless:
+                      description: |-
+                        keyless lets RowHash do without a key: it then matches whole rows, and keeps
+                        duplicates. A changed row counts as one deleted and one inserted.
+                      type: boolean
                     labels:
                       additionalProperties:
                         type: string
@@ -2029,6 +2078,28 @@ spec:
                           - Fail
                           type: string
                       type: object
+                    skipUnchanged:
+                      description: |-
+                        skipUnchanged ends a run as soon as it has proof that nothing has changed, if it can
+                        without evaluating the view or waking Snowflake's warehouse. {} turns it on.
+                      properties:
+                        enabled:
+                          description: enabled, true by default, lets one task do
+                            without the skipping that defaults asks for.
+                          type: boolean
+                        reconcileEvery:
+                          description: reconcileEvery is how often a run reads the
+                            view and runs the audits whatever the proof says. It defaults
+                            to 24h.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be from 1s to 8784h, written like 90s, 15m
+                              or 48h (days are not a unit)
+                            rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(s|m|h)){1,3}$')
+                              && duration(self) >= duration('1s') && duration(self)
+                              <= duration('8784h')
+                      type: object
                     strictValues:
                       description: |-
                         strictValues fails the run on a value that cannot land exactly, such as an
@@ -2048,7 +2119,7 @@ spec:
                     timeout:
                       description: |-
                         timeout is how long the task may work before it fails with reason Timeout.
-                        The other tasks of the run carry on.
+                        The other tasks of the run carry on. Time spent waiting for its turn does not count.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -2382,6 +2453,11 @@ spec:
                           - Manual
                           type: string
                       type: object
+                    keyless:
+                      description: |-
+                        keyless lets RowHash do without a key: it then matches whole rows, and keeps
+                        duplicates. A changed row counts as one deleted and one inserted.
+                      type: boolean
                     labels:
                       additionalProperties:
                         type: string
@@ -2526,6 +2602,28 @@ spec:
                           - Fail
                           type: string
                       type: object
+                    skipUnchanged:
+                      description: |-
+                        skipUnchanged ends a run as soon as it has proof that nothing has changed, if it can
+                        without evaluating the view or waking Snowflake's warehouse. {} turns it on.
+                      properties:
+                        enabled:
+                          description: enabled, true by default, lets one task do
+                            without the skipping that defaults asks for.
+                          type: boolean
+                        reconcileEvery:
+                          description: reconcileEvery is how often a run reads the
+                            view and runs the audits whatever the proof says. It defaults
+                            to 24h.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be from 1s to 8784h, written like 90s, 15m
+                              or 48h (days are not a unit)
+                            rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(s|m|h)){1,3}$')
+                              && duration(self) >= duration('1s') && duration(self)
+                              <= duration('8784h')
+                      type: object
                     strictValues:
                       description: |-
                         strictValues fails the run on a value that cannot land exactly, such as an
@@ -2545,7 +2643,7 @@ spec:
                     timeout:
                       description: |-
                         timeout is how long the task may work before it fails with reason Timeout.
-                        The other tasks of the run carry on.
+                        The other tasks of the run carry on. Time spent waiting for its turn does not count.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -2685,14 +2783,14 @@ spec:
                     description: lastAttempt is the last List run that started.
                     properties:
                       completionTime:
-                        description: completionTime is when the run ended. Back-off
-                          counts from it.
+                        description: completionTime is when the manager got the task's
+                          result. Back-off counts from it.
                         format: date-time
                         type: string
                       crashed:
                         description: crashed says that an attempt since the last success
-                          timed out or was lost, so the task runs in a pod of its
-                          own.
+                          timed out, got stuck or was lost, so the task runs in a
+                          pod of its own.
                         type: boolean
                       failures:
                         description: failures is how many attempts have failed since
@@ -2735,6 +2833,12 @@ spec:
                           counts from it.
                         format: date-time
                         type: string
+                      timesStuck:
+                        description: timesStuck is how many attempts since the last
+                          success were stopped as Stuck. Each doubles the time that
+                          the next gets.
+                        format: int32
+                        type: integer
                     required:
                     - completionTime
                     - outcome

@@ -230,10 +230,16 @@ spec:
                 description: reason says in one word why the run is in its phase.
                 type: string
               results:
-                description: results has one entry for each task that has ended.
+                description: results has one entry for each task that has ended. Once
+                  the run has ended, they are in the order of tasks.
                 items:
                   description: TaskResult is what one run did for one task.
                   properties:
+                    arrivalTime:
+                      description: arrivalTime is when the manager got the result,
+                        if that was before the run ended.
+                      format: date-time
+                      type: string
                     audits:
                       description: audits are how the rules came out, whether or not
                         the run published.
@@ -300,7 +306,8 @@ spec:
                         do that models see in the target.
                       type: string
                     durationMillis:
-                      description: durationMillis is how long the task took, in milliseconds.
+                      description: durationMillis is how long the task took, in milliseconds,
+                        less any wait for its turn.
                       format: int64
                       type: integer
                     endTime:
@@ -502,6 +509,11 @@ spec:
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    readMillis:
+                      description: readMillis is how long the task waited for the
+                        source, in milliseconds, if it read the whole relation.
+                      format: int64
+                      type: integer
                     reason:
                       description: reason names the cause, if the task did not succeed.
                       type: string
@@ -549,6 +561,14 @@ spec:
                       - read
                       - updated
                       type: object
+                    skipped:
+                      description: |-
+                        skipped is Read if the view was not evaluated, or Write if it was read and found
+                        the same. It is absent unless skipUnchanged has ended the task early.
+                      enum:
+                      - Read
+                      - Write
+                      type: string
                     target:
                       description: target is the table in the warehouse, as schema.table.
                       type: string

@@ -39,6 +39,10 @@ type Facts struct {
 	Found   warehouse.Found
 	History warehouse.HistoryStatus
 	Log     warehouse.LogStatus
+	// Doubted says that a warehouse which sleeps had to be woken, as after someone else wrote to the target. Nothing is skipped then.
+	Doubted bool
+	// Search is set once a decision has found one due.
+	Search *KeySearch
 }
 
 // Decision is one pass of a sync, as far as it is known before a row is read.
@@ -62,6 +66,9 @@ type Decision struct {
 	// CopyAside names the table of the work schema that gets an adopted table's old rows.
 	CopyAside string
 
+	// Keyless says that RowHash goes by whole rows. Key is then empty, and OnTrial has any that was rejected.
+	Keyless  bool
+	OnTrial  key.Choice
 	Key      key.Choice
 	PreCheck PreCheck
 	// Watermark is set in that mode. Window, if there is a mark to start from, has the rows that it would read.
@@ -77,6 +84,9 @@ type Decision struct {
 	// CameShort says that an earlier pass has read fewer rows than it had counted.
 	CameShort bool
 
+	// MaySkip says that the run ends without a trace if the rows are unchanged.
+	MaySkip bool
+
 	// BrokenAudits says why any rules that only warn cannot be run.
 	BrokenAudits []string
 	Log          Log
@@ -88,6 +98,9 @@ type Decision struct {
 func Sync(facts Facts, fallbacks []Fallback) (*Decision, error) {
 	d := &Decision{Facts: facts, Next: facts.Found.Stored()}
 	d.Next.Strict = facts.Task.StrictValues
+	if search := facts.Search; search != nil {
+		d.Next.Keys, d.Next.KeySearchedAt, d.Events = search.Keys, facts.Now, slices.Clone(search.Events)
+	}
 	for _, step := range []func() error{
 		d.decideColumns, d.decideIgnored, d.decidePosition, d.decideHistory, d.decideAudits, d.decideDividers, d.decideWatermark, d.decideKey,
 	} {
@@ -102,7 +115,9 @@ func Sync(facts Facts, fallbacks []Fallback) (*Decision, error) {
 		d.Window = d.Watermark.Window(mark)
 	}
 	d.Mode, d.Why = d.chooseMode(fallbacks)
+	d.decideKeyless()
 	d.PreCheck = d.choosePreCheck(fallbacks)
+	d.decideSkip(fallbacks)
 	return d, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
+	"github.com/viewsync/viewsync/runner/internal/axis"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
@@ -27,12 +28,14 @@ func (d *Decision) chooseMode(fallbacks []Fallback) (api.Mode, string) {
 		return api.ModeFull, "the task has not loaded the table"
 	case d.Reshaped || !table.Fits(d.Next.Columns):
 		return api.ModeFull, "the columns have changed"
-	case d.Key.Key == nil || d.Key.Gone != nil || d.Key.OnTrial:
+	case d.lacksKey() && !d.mayDoWithoutKey():
 		return api.ModeFull, "no key is in use"
 	case task.StrictValues && !stored.Strict:
 		return api.ModeFull, "strictValues is new, and unchanged rows may hold substitutes"
 	case fellBackTo(api.ModeFull):
 		return api.ModeFull, "a check has failed"
+	case d.lacksKey():
+		return api.ModeRowHash, "keyless matches whole rows"
 	case task.Mode != api.ModeWatermark:
 		return api.ModeRowHash, "it has the key " + d.Key.Key.String()
 	case d.SourceRewound:
@@ -59,7 +62,7 @@ const (
 )
 
 func (d *Decision) choosePreCheck(fallbacks []Fallback) PreCheck {
-	if d.Mode == api.ModeFull || d.Key.Trusted || !d.Facts.Task.Key.PreCheck {
+	if d.Mode == api.ModeFull || d.Keyless || d.Key.Trusted || !d.Facts.Task.Key.PreCheck {
 		return PreCheckNone
 	}
 	way := PreCheckFirst
@@ -90,6 +93,15 @@ func MarkOf(task api.TaskPlan, stored state.State) *watermark.Mark {
 		return nil
 	}
 	return stored.Mark
+}
+
+// NextWindow returns the rows that the next run would read, if that is going to be a Watermark one.
+func NextWindow(task api.TaskPlan, stored state.State) *axis.Window {
+	mark := MarkOf(task, stored)
+	if settings, err := watermark.SettingsOf(task, stored.Columns.Synced()); mark != nil && err == nil {
+		return settings.Window(mark)
+	}
+	return nil
 }
 
 // ReconcileTime returns when Watermark has to read every row again.

@@ -120,6 +120,11 @@ type answers struct {
 
 // delegate has the pods started, by way of the run's progress, and waits for them.
 func (r *read) delegate(ctx context.Context, scan scanOrder) (*answers, error) {
+	giveBack, err := r.tools.Pods.Take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer giveBack()
 	shared, err := r.share(ctx)
 	if err != nil {
 		return nil, err

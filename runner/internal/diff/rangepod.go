@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/rowhash"
 	"github.com/viewsync/viewsync/runner/internal/source"
-	"github.com/viewsync/viewsync/runner/internal/warehouse"
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 	"github.com/viewsync/viewsync/runner/internal/watermark"
 )
@@ -72,33 +72,32 @@ func compareRange(ctx context.Context, tools Tools, courier *sqlcore.Courier, or
 			return report, err
 		}
 	}
-	sets := &hashSets{tools: tools}
-	defer sets.release()
+	taken := &shares{tools: tools}
+	defer taken.release()
 	known := newKnownHashes()
-	known.load(func() (*rowhash.Set, bool, error) { return scope.loadHashes(ctx, sets, report.Hashes) })
+	known.load(func() (*rowhash.Set, bool, error) { return scope.loadHashes(ctx, taken, report.Hashes) })
 	if known.await() != nil {
 		return rangeReport{Unsound: true}, known.err
 	}
 
 	tools.Progress.Step(api.StepRead)
-	err = join(ctx, tools, order.Snapshot, order.Scan.Columns, func(snapshot source.Snapshot) error {
-		return pipe(ctx, false,
-			func(ctx context.Context, send sender) (err error) {
-				report.Findings, err = scanner.scan(ctx, snapshot, scope.window, known, send)
-				return err
-			},
-			func(ctx context.Context, batches batches) error {
-				return courier.UploadRows(ctx, order.Scan.Columns, batches)
-			})
+	upload := newStaging(ctx, taken, func(ctx context.Context, batches batches) error {
+		return courier.UploadRows(ctx, order.Scan.Columns, batches)
 	})
-	if err != nil {
+	err = join(upload.ctx, tools, order.Snapshot, order.Scan.Columns, func(snapshot source.Snapshot) (err error) {
+		report.Findings, err = scanner.scan(upload.ctx, snapshot, scope.window, known, upload.send)
+		return err
+	})
+	if err == nil {
+		err = upload.finish()
+	}
+	if err := cmp.Or(upload.stop(), err); err != nil {
 		return report, err
 	}
 	tools.Progress.SetRowsRead(report.Findings.Read)
 	tools.Progress.Step(api.StepCheck)
-	removals, _, err := scope.removals(ctx, tools.Target, known.set, warehouse.Name{})
-	if err != nil {
-		return report, err
+	if !scope.compares {
+		return report, nil
 	}
-	return report, courier.UploadRemovals(ctx, removals)
+	return report, courier.UploadRemovals(ctx, known.set.TakeUnseen())
 }

@@ -29,7 +29,9 @@ type scanOrder struct {
 	// NumberKey is the key of a merge, if that is one whole number.
 	NumberKey *schema.Column `json:"numberKey"`
 	// Tallies says that the audits' figures are taken on the way.
-	Tallies bool            `json:"tallies"`
+	Tallies bool `json:"tallies"`
+	// Numbers says that each copy of a row gets a hash of its own. Equal rows are in one range, so each range counts for itself.
+	Numbers bool            `json:"numbers"`
 	Split   partition.Split `json:"split"`
 }
 
@@ -47,7 +49,9 @@ type Findings struct {
 	Staged int64 `json:"staged"`
 	// Repeats is how many rows were a further copy of one that the target has.
 	Repeats int64 `json:"repeats"`
-	// Sum stands for the staged rows, whatever their order.
+	// Unnumbered says that there was no memory to number the copies of all new rows.
+	Unnumbered bool `json:"unnumbered"`
+	// Sum stands for the rows that were read, whatever their order.
 	Sum         rowhash.Hash      `json:"sum"`
 	Substitutes value.Substitutes `json:"substitutes"`
 	Warnings    []source.Warning  `json:"warnings"`
@@ -72,13 +76,9 @@ func (s *scanner) newFindings() *Findings {
 	return found
 }
 
-func (f *Findings) addToSum(hash rowhash.Hash) {
-	f.Sum = rowhash.Hash{Hi: f.Sum.Hi + hash.Hi, Lo: f.Sum.Lo + hash.Lo}
-}
-
 func (f *Findings) merge(other *Findings) {
 	f.Read, f.Staged, f.Repeats, f.Outside = f.Read+other.Read, f.Staged+other.Staged, f.Repeats+other.Repeats, f.Outside+other.Outside
-	f.addToSum(other.Sum)
+	f.Sum, f.Unnumbered = f.Sum.Plus(other.Sum), f.Unnumbered || other.Unnumbered
 	f.Substitutes.Merge(other.Substitutes)
 	f.Tallies.Merge(other.Tallies)
 	f.Tracker.Merge(other.Tracker)
@@ -112,12 +112,19 @@ func (s *scanner) scan(ctx context.Context, snapshot source.Snapshot, window *ax
 	}
 	newRows := newSieve(known, len(s.order.Columns), func(row [][]byte, hash rowhash.Hash) error {
 		found.Staged++
-		found.addToSum(hash)
 		if err := batcher.Append(row, hash); err != nil || !batcher.Full() {
 			return err
 		}
 		return flush()
 	})
+
+	if s.order.Numbers {
+		ranges := int64(s.order.Split.Len())
+		if s.tools.Plan.RangesInPods {
+			ranges = 1
+		}
+		newRows.numbering = &numbering{fits: func(bytes int64) bool { return s.tools.Memory.Fits(known.set.Bytes() + bytes*ranges) }}
+	}
 
 	err := snapshot.ReadWindow(ctx, s.order.Columns, window, func(row [][]byte) error {
 		found.Read++
@@ -136,6 +143,7 @@ func (s *scanner) scan(ctx context.Context, snapshot source.Snapshot, window *ax
 		return nil, err
 	}
 	taps.flush()
+	found.Sum, found.Unnumbered = newRows.sum, newRows.numbering != nil && newRows.numbering.gaveUp
 	found.Repeats, found.Substitutes, found.Warnings = newRows.repeats, batcher.Substitutes(), snapshot.Warnings()
 	if batcher.Empty() {
 		return found, nil

@@ -11,7 +11,7 @@ const (
 	// Once the known hashes are loaded, a sieve holds back this many rows at most, and this many bytes of their values.
 	heldRows  = 32
 	heldBytes = 64 << 10
-	// aheadBytes is how far a read gets ahead of the known hashes. It fits into the batches' share of the memory, since there are none yet.
+	// aheadBytes is how far a read gets ahead of the known hashes.
 	aheadBytes = 48 * memory.MiB
 )
 
@@ -20,8 +20,11 @@ const (
 type sieve struct {
 	known *knownHashes
 	pass  func(row [][]byte, hash rowhash.Hash) error
-	// repeats counts the rows that were a further copy of a known one.
-	repeats int64
+	// numbering is set if each copy of a row is to have a hash of its own. Else repeats counts the further copies of known rows.
+	numbering *numbering
+	repeats   int64
+	// sum is that of all rows' hashes.
+	sum rowhash.Hash
 
 	// held has each row's hash, its size, and each value after its length. The length is one more than it is, and zero for NULL.
 	held []byte
@@ -48,7 +51,7 @@ func newSieve(known *knownHashes, columns int, pass func(row [][]byte, hash rowh
 // add takes a row, whose memory the caller may then use again.
 func (s *sieve) add(row [][]byte, hash rowhash.Hash) error {
 	if !s.ahead && s.known.set == nil {
-		return s.pass(row, hash)
+		return s.passIfNew(row, hash)
 	}
 	if s.hold(row, hash) {
 		if s.rows%heldRows != 0 || s.ahead && !s.known.isLoaded() {
@@ -56,10 +59,17 @@ func (s *sieve) add(row [][]byte, hash rowhash.Hash) error {
 		}
 		return s.flush()
 	}
-	if err := s.flush(); err != nil || !s.isNew(hash) {
+	if err := s.flush(); err != nil {
 		return err
 	}
-	return s.pass(row, hash)
+	return s.passIfNew(row, hash)
+}
+
+func (s *sieve) passIfNew(row [][]byte, hash rowhash.Hash) error {
+	if hash, isNew := s.look(hash); isNew {
+		return s.pass(row, hash)
+	}
+	return nil
 }
 
 // hold copies a row, if there is room for it.
@@ -103,7 +113,8 @@ func (s *sieve) flush() error {
 		for range s.hashes {
 			hash, values, rest := takeRow(held)
 			held = rest
-			if !s.isNew(hash) {
+			hash, isNew := s.look(hash)
+			if !isNew {
 				continue
 			}
 			if err := s.pass(s.decode(values), hash); err != nil {
@@ -140,10 +151,26 @@ func (s *sieve) decode(values []byte) [][]byte {
 	return s.row
 }
 
-func (s *sieve) isNew(hash rowhash.Hash) bool {
-	known, again := s.known.set.See(hash)
-	if again {
+// look returns the hash that a row lands with, and whether the target lacks that.
+func (s *sieve) look(hash rowhash.Hash) (_ rowhash.Hash, isNew bool) {
+	known, again := s.see(hash)
+	switch {
+	case known && !again:
+	case s.numbering != nil:
+		if numbered := s.numbering.next(hash, again); numbered != hash {
+			hash = numbered
+			known, _ = s.see(hash)
+		}
+	case again:
 		s.repeats++
 	}
-	return !known
+	s.sum = s.sum.Plus(hash)
+	return hash, !known
+}
+
+func (s *sieve) see(hash rowhash.Hash) (known, again bool) {
+	if s.known.set == nil {
+		return false, false
+	}
+	return s.known.set.See(hash)
 }

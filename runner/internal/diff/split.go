@@ -56,7 +56,8 @@ func (r *read) warnOfOnePiece(why string) {
 
 // splitBy asks the target if it can. That costs the source nothing, and evens the ranges out however the values lie.
 func (r *read) splitBy(ctx context.Context, column schema.Column, count int) (partition.Split, error) {
-	if found := r.decision.Facts.Found; found.Rows() >= representativeRows && r.decision.CopyAside == "" && found.Table.Shape[column.Target] == column.Type {
+	if found := r.decision.Facts.Found; found.Rows() >= representativeRows && r.decision.CopyAside == "" && !r.tools.Target.Asleep() &&
+		found.Table.Shape[column.Target] == column.Type {
 		sample, err := r.tools.Target.SampleValues(ctx, column, sampleRows)
 		return partition.OfSample(column, sample, count), err
 	}

@@ -144,10 +144,18 @@ func (k Keeper) search(ctx context.Context, rows Rows, count int64) (Found, erro
 		return found, nil
 	}
 	if isNews {
-		k.Events.Inform(api.ReasonNoKeyFound, "staying on Full: %s", k.State.NoKeyAdvice())
+		k.reportNoKey()
 	}
 	k.warnOfMadeUpIdentifier()
 	return found, nil
+}
+
+func (k Keeper) reportNoKey() {
+	if k.Task.Keyless {
+		k.Events.Inform(api.ReasonNoKeyFound, "matching whole rows, as keyless allows: %s", k.State.NoKeyAdvice())
+		return
+	}
+	k.Events.Inform(api.ReasonNoKeyFound, "staying on Full: %s. %s", k.State.NoKeyAdvice(), keylessAdvice)
 }
 
 // excuse turns a search's error into a warning if rows are loaded, since those are worth more than a key.

@@ -155,7 +155,7 @@ func TestSearchGivesUpAmongTooManyNearKeys(t *testing.T) {
 
 		var state State
 		state.RecordSearch(found, time.Time{}, time.Time{})
-		require.Equal(t, want.GaveUp, strings.Contains(state.Explain(api.TaskPlan{}), "gave up"))
+		require.Equal(t, want.GaveUp, strings.Contains(state.Explain(api.TaskPlan{}, false), "gave up"))
 	}
 }
 

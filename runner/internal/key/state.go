@@ -100,6 +100,8 @@ func (s *State) rejected(key Key) bool {
 
 const howToPromote = "create a SyncRun with action Promote, or set key.columns"
 
+const keylessAdvice = "To write only changed rows without a key, set keyless: true"
+
 // NoKeyAdvice says why the last search found nothing, and what to do.
 func (s *State) NoKeyAdvice() string {
 	if s.GaveUp {
@@ -113,8 +115,12 @@ func (s *State) NoKeyAdvice() string {
 	return "no set of up to three columns tells the rows apart. Add the main table's key to the view's SELECT, or name a wider key in key.columns"
 }
 
-// Explain says why a task is in its mode, and what to do next.
-func (s *State) Explain(task api.TaskPlan) string {
+// Explain says why a task is in its mode, and what to do next. isKeyless says that it matches whole rows.
+func (s *State) Explain(task api.TaskPlan, isKeyless bool) string {
+	mode, retry := "Full", "each run will try that key again"
+	if isKeyless {
+		mode, retry = "RowHash on whole rows", "a later run will try that key again"
+	}
 	switch {
 	case task.Mode == api.ModeFull:
 		return "Full, because the spec says so. Set mode to RowHash to write only changed rows."
@@ -123,22 +129,24 @@ func (s *State) Explain(task api.TaskPlan) string {
 	case s.InUse != nil:
 		return fmt.Sprintf("RowHash on %s, %s. Only changed rows are written.", s.InUse, OriginText(s.Origin))
 	case s.Refused != nil && !s.Refused.Equal(s.Candidate):
-		text := fmt.Sprintf("Full, since a downgrade: %s. Mend the source, and each run will try that key again.", s.LastDowngrade.Reason)
+		text := fmt.Sprintf("%s, since a downgrade: %s. Mend the source, and %s.", mode, s.LastDowngrade.Reason, retry)
 		if s.Candidate != nil {
 			text += fmt.Sprintf(" If the rows are right as they are, %s holds: %s.", s.Candidate, howToPromote)
 		}
 		return text
 	case s.Candidate != nil && s.BinaryCandidate:
-		return fmt.Sprintf("Full, since key %s has a binary column, and so is not promoted by itself. If it identifies the rows, %s.", s.Candidate, howToPromote)
+		return fmt.Sprintf("%s, since key %s has a binary column, and so is not promoted by itself. If it identifies the rows, %s.", mode, s.Candidate, howToPromote)
 	case s.Candidate != nil && s.Former == nil && task.Key.Promotion == api.PromotionAutomatic:
-		return fmt.Sprintf("Full, since key %s has an amount in it, which may be unique only by chance. "+
-			"Add the main table's key to the view's SELECT; or, to use this one, %s.", s.Candidate, howToPromote)
+		return fmt.Sprintf("%s, since key %s has an amount in it, which may be unique only by chance. "+
+			"Add the main table's key to the view's SELECT; or, to use this one, %s.", mode, s.Candidate, howToPromote)
 	case s.Candidate != nil:
-		return fmt.Sprintf("Full, while key %s waits for promotion: %s.", s.Candidate, howToPromote)
+		return fmt.Sprintf("%s, while key %s waits for promotion: %s.", mode, s.Candidate, howToPromote)
+	case s.Fruitless && task.Keyless:
+		return mode + ", because " + s.NoKeyAdvice() + "."
 	case s.Fruitless:
-		return "Full, because " + s.NoKeyAdvice() + "."
+		return "Full, because " + s.NoKeyAdvice() + ". " + keylessAdvice + "."
 	}
-	return "Full, until a load leaves rows in which to look for a key."
+	return mode + ", until a load leaves rows in which to look for a key."
 }
 
 // OriginText says where a key came from, as the end of a sentence about it.

@@ -13,6 +13,11 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
 
+const upToDate = "Up to date: no upstream has changed since the last refresh."
+
+// UpToDate explains a materialized model that needs no refresh, and that leaves out so many collapsed rows.
+func UpToDate(collapsed *int64) string { return upToDate + explainCollapsed(collapsed) }
+
 // refreshed is what was done to a model's rows.
 type refreshed struct {
 	mode api.Mode
@@ -158,7 +163,7 @@ func (b *Build) refreshTable(ctx context.Context, log decide.Log) (done refreshe
 	}
 	done = refreshed{mode: api.Mode(way), why: fmt.Sprintf("Refreshed %s, because %s.", way, why)}
 	if o.current {
-		done.why, done.collapsed = "Up to date: no upstream has changed since the last refresh.", b.found.State.LastRun.Result.CollapsedRows
+		done.why, done.collapsed = upToDate, b.found.State.LastRun.Result.CollapsedRows
 	} else if done, err = b.writeOrFallBack(ctx, o, done); err != nil {
 		return done, err
 	}

@@ -35,6 +35,11 @@ type State struct {
 	// Strict says that no row in the table holds a substitute.
 	Strict bool      `json:"strict,omitempty"`
 	Keys   key.State `json:"keys"`
+	// Numbered says that equal rows have hashes of their own, as keyless needs. KeySearchedAt is when such a task last looked for a key.
+	Numbered      bool      `json:"numbered,omitempty"`
+	KeySearchedAt time.Time `json:"keySearchedAt,omitzero"`
+	// Proof is set for a task with skipUnchanged.
+	Proof *Proof `json:"proof,omitempty"`
 	// Generated is what the view's definition said when it was last read. Volatile is what the last merges have seen.
 	Generated definition.Generated `json:"generated,omitzero"`
 	Volatile  volatile.Streak      `json:"volatile,omitzero"`
@@ -51,6 +56,30 @@ type State struct {
 	// Model is set for a model, once it has been built.
 	Model   *Model `json:"model,omitempty"`
 	LastRun Run    `json:"lastRun"`
+	Commit  Commit `json:"commit,omitzero"`
+}
+
+// Commit is what the next claim has to know of the one that stored a state.
+type Commit struct {
+	// Token is the claim that it was made under. While the row of state still has that, no run has claimed the target since.
+	Token string `json:"token"`
+	// Staged says that its run had staged tables, which it may not have lived to discard.
+	Staged bool `json:"staged,omitempty"`
+}
+
+// Proof is what a later run needs to show that nothing has changed.
+type Proof struct {
+	// Basis stands for the task's settings. ReconciledAt is when a run was last not allowed to skip.
+	Basis        string    `json:"basis"`
+	ReconciledAt time.Time `json:"reconciledAt"`
+	// Sum is that of the row hashes of the last whole read, while the table has those rows.
+	Sum string `json:"sum,omitempty"`
+	// Versions stands for the row versions and the definitions in that read's snapshot. If there are none, NoVersions says why.
+	Versions   string `json:"versions,omitempty"`
+	NoVersions string `json:"noVersions,omitempty"`
+	// Costly says that the versions took longer than the view, and Ended that they have missed a change.
+	Costly bool `json:"costly,omitempty"`
+	Ended  bool `json:"ended,omitempty"`
 }
 
 // Log says where a table's ended versions are.

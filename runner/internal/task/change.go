@@ -2,7 +2,6 @@ package task
 
 import (
 	"cmp"
-	"fmt"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/audit"
@@ -55,7 +54,7 @@ func advanceContent(next *state.State, decision *decide.Decision, delta diff.Del
 	before, newID := facts.Found.Rows(), state.NewContentID(facts.Plan, facts.Task)
 	if decision.Mode == api.ModeFull {
 		// A Full load counts as a change, unless it writes the very rows that the last one did.
-		sum := fmt.Sprintf("%016x%016x", delta.Findings.Sum.Hi, delta.Findings.Sum.Lo)
+		sum := delta.Findings.Sum.Hex()
 		if next.Sum != sum || decision.StartsAfresh() || decision.RefreshesIgnored() || before != rows.Read || !facts.Found.Table.Fits(next.Columns) {
 			next.Sum, next.ContentID = sum, newID
 		}

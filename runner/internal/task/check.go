@@ -39,40 +39,64 @@ type checker struct {
 	target   *sqlcore.Target
 	decision *decide.Decision
 	delta    diff.Delta
+	// generated is what the view's definition says, if that was read.
+	generated definition.Generated
 	checked
 }
 
-func newChecker(target *sqlcore.Target, decision *decide.Decision, delta diff.Delta) *checker {
-	return &checker{target, decision, delta, checked{
+func newChecker(target *sqlcore.Target, decision *decide.Decision, delta diff.Delta, generated definition.Generated) *checker {
+	return &checker{target, decision, delta, generated, checked{
 		next: decision.Next, events: slices.Concat(decision.Events, delta.Events), compared: decision.Compared(delta.Findings.Substitutes),
 	}}
 }
 
 func (c *checker) keeper() key.Keeper { return c.decision.Keeper(&c.next, &c.events) }
 
-// readDefinition comes after all else that needs the snapshot. If it fails, what was known stays: the rows are read, and worth more.
-func (c *checker) readDefinition(ctx context.Context, snapshot source.Snapshot) error {
-	definitions, err := snapshot.Definitions(ctx)
-	if err == nil {
-		var columns []string
-		for _, column := range snapshot.Columns() {
-			columns = append(columns, column.Name)
-		}
-		c.next.Generated = definition.Read(definitions, columns)
+// mayNeedDefinition reports whether the checks could come to ask what the view's definition says, given whether any row differs.
+func mayNeedDefinition(decision *decide.Decision, differs bool) bool {
+	if task := decision.Facts.Task; decision.Mode == api.ModeFull {
+		return !decision.Key.Trusted && (task.Mode != api.ModeFull || task.History != nil)
 	}
-	return ctx.Err()
+	return !decision.Key.Trusted && (differs || decision.Next.Generated == nil)
 }
 
-// checkFull looks for the next run's key. It is done with the snapshot first, since the source need not hold its locks through that.
-func (c *checker) checkFull(ctx context.Context, snapshot source.Snapshot, closeSnapshot func()) (err error) {
-	task, read := c.decision.Facts.Task, c.delta.Findings.Read
-	if !c.decision.Key.Trusted && (task.Mode != api.ModeFull || task.History != nil) {
-		if err := c.readDefinition(ctx, snapshot); err != nil {
-			return err
-		}
+// fetchDefinition comes after all else that needs the snapshot. If it fails, what was known stays: the rows are read, and worth more.
+func fetchDefinition(ctx context.Context, snapshot source.Snapshot) (definition.Generated, error) {
+	definitions, err := snapshot.Definitions(ctx)
+	if err != nil {
+		return nil, ctx.Err()
 	}
-	closeSnapshot()
+	var columns []string
+	for _, column := range snapshot.Columns() {
+		columns = append(columns, column.Name)
+	}
+	return definition.Read(definitions, columns), nil
+}
 
+func (c *checker) readDefinition() {
+	if c.generated != nil {
+		c.next.Generated = c.generated
+	}
+}
+
+// check falls back if the key of a merge does not hold.
+func (c *checker) check(ctx context.Context) (fallback *decide.Fallback, err error) {
+	switch {
+	case c.decision.Mode == api.ModeFull:
+		err = c.checkFull(ctx)
+	case c.decision.Keyless:
+		err = c.checkKeyless(ctx)
+	default:
+		fallback, err = c.checkMerge(ctx)
+	}
+	c.noteNumbering()
+	return fallback, err
+}
+
+// checkFull looks for the next run's key.
+func (c *checker) checkFull(ctx context.Context) (err error) {
+	task, read := c.decision.Facts.Task, c.delta.Findings.Read
+	c.readDefinition()
 	c.rows, c.next.Volatile = api.RowCounts{Read: read, Inserted: read, Deleted: c.decision.Facts.Found.Rows()}, volatile.Streak{}
 	if task.Mode != api.ModeFull {
 		if err := c.keeper().ChooseNext(ctx, c.target.RowsOf(c.delta.Staged.Candidate), read, c.decision.Key); err != nil {
@@ -87,8 +111,7 @@ func (c *checker) checkFull(ctx context.Context, snapshot source.Snapshot, close
 	return err
 }
 
-// checkMerge falls back if the key does not hold.
-func (c *checker) checkMerge(ctx context.Context, snapshot source.Snapshot) (*decide.Fallback, error) {
+func (c *checker) checkMerge(ctx context.Context) (*decide.Fallback, error) {
 	chosen, found := c.decision.Key, c.delta.Findings
 	counts, overlap, err := c.postCheck(ctx, chosen.Columns, c.compared)
 	if err != nil {
@@ -105,9 +128,7 @@ func (c *checker) checkMerge(ctx context.Context, snapshot source.Snapshot) (*de
 
 	// A key from an earlier release has never been judged, and a view may have been redefined with the same columns.
 	if !chosen.Trusted && (c.next.Generated == nil || c.sweeping() || c.keyIsSuspect()) {
-		if err := c.readDefinition(ctx, snapshot); err != nil {
-			return nil, err
-		}
+		c.readDefinition()
 	}
 	hasMoved, err := c.judgeKey(ctx)
 	streak := c.next.Volatile
@@ -125,11 +146,7 @@ func (c *checker) postCheck(ctx context.Context, columns, compared schema.Column
 	if found.Staged == 0 {
 		return counts, overlap, nil
 	}
-	staged, err := c.target.RowsOf(c.delta.Staged.Candidate).Count(ctx, columns)
-	if err != nil {
-		return counts, overlap, err
-	}
-	overlap, err = c.target.OverlapAlike(ctx, c.delta.Staged, sqlcore.Likeness{Key: columns, Columns: compared}, c.decision.Window)
+	staged, overlap, err := c.target.CheckKey(ctx, c.delta.Staged, sqlcore.Likeness{Key: columns, Columns: compared}, c.decision.Window)
 	counts.Nulls = staged.Nulls
 	counts.Distinct -= staged.Rows - staged.Distinct + overlap.Staying
 	return counts, overlap, err

@@ -19,22 +19,19 @@ import (
 // Nothing in this file writes, so `viewsync check` uses it too.
 
 // Resolve finds a task's relation in the source.
-func (e *Env) Resolve(ctx context.Context, task api.TaskPlan) (origin diff.Origin, err error) {
-	if e.SourceErr != nil {
-		return origin, e.SourceErr
-	}
+func Resolve(ctx context.Context, from source.Source, task api.TaskPlan) (origin diff.Origin, err error) {
 	typed, err := names.ParseRelation(task.Relation)
 	if err != nil {
 		return origin, fault.New(api.ReasonInvalidSpec, "%w", err)
 	}
-	origin.Host, origin.Database = e.Source.Location()
-	origin.Relation, err = e.Source.Resolve(ctx, typed)
+	origin.Host, origin.Database = from.Location()
+	origin.Relation, err = from.Resolve(ctx, typed)
 	return origin, err
 }
 
 // RefuseOwnSource fails if a task's target is the very relation that it reads.
-func (e *Env) RefuseOwnSource(ctx context.Context, task api.TaskPlan, relation names.Relation) error {
-	identified, ok := e.Source.(source.Identified)
+func (e *Env) RefuseOwnSource(ctx context.Context, connection source.Source, task api.TaskPlan, relation names.Relation) error {
+	identified, ok := connection.(source.Identified)
 	target := e.Warehouse.Dialect.Name(Locate(e.Plan, task.Target))
 	if !ok || e.Warehouse.Identify == nil || relation != (names.Relation{Schema: target.Schema, Name: target.Table}) {
 		return nil
@@ -70,13 +67,19 @@ func Describe(
 	facts = decide.Facts{
 		Plan: tools.Plan, Task: tools.Task, Dialect: tools.Target.Dialect, Now: found.Stored().NextWriteTime(taken),
 		Owner: ownerOf(tools.Plan, origin), Columns: schema.InSight(snapshot.Columns(), tools.Task, found.Stored().Columns),
-		Keys: snapshot.Keys(), Position: snapshot.Position(), Found: found,
+		Keys: snapshot.Keys(), Position: snapshot.Position(), Found: found, Doubted: tools.Target.Sleeps() && !tools.Target.Asleep(),
 	}
-	if decide.NeedsHistoryStatus(tools.Task, found.Stored()) {
+	err = describeLogs(ctx, tools, &facts)
+	return facts, err
+}
+
+// describeLogs adds the facts on the history and the change log.
+func describeLogs(ctx context.Context, tools diff.Tools, facts *decide.Facts) (err error) {
+	if decide.NeedsHistoryStatus(tools.Task, facts.Found.Stored()) {
 		if facts.History, err = tools.Target.InspectHistory(ctx); err != nil {
-			return facts, err
+			return err
 		}
 	}
 	facts.Log, err = tools.Target.InspectLog(ctx, tools.Task)
-	return facts, err
+	return err
 }

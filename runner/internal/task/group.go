@@ -1,12 +1,15 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/internal/names"
+	"github.com/viewsync/viewsync/runner/internal/clock"
 	"github.com/viewsync/viewsync/runner/internal/decide"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/schema"
@@ -19,9 +22,21 @@ import (
 // stalePauses come before each new snapshot in the place of one that did not hold. Oracle refuses one for some seconds after DDL.
 var stalePauses = []time.Duration{0, 5 * time.Second}
 
+// attempt is one try at some tasks.
+type attempt struct {
+	tasks   []api.TaskPlan
+	times   *clock.Task
+	started time.Time
+	// maySleep says that tasks may go by their notes.
+	maySleep bool
+}
+
 // group is tasks that share one snapshot and one transaction.
 type group struct {
+	attempt
 	env     *Env
+	shared  *run
+	source  *sourceLease
 	members []*member
 	// stoppedBy is the member whose error or fallback has ended the pass, if it was any one's.
 	stoppedBy *member
@@ -33,20 +48,26 @@ type group struct {
 	locks         *lockWatch
 	// staleSnapshots counts those that did not hold.
 	staleSnapshots int
+
+	// published has the states that the commit has stored, by member. If all were asleep there was none, and their skips are unconfirmed.
+	published   map[*member]state.State
+	unconfirmed []func(context.Context) error
 }
 
-func newGroup(env *Env, tasks []api.TaskPlan, failed map[string]bool) *group {
-	g, pending, started := &group{env: env, locks: &lockWatch{env: env}}, map[string]*state.State{}, time.Now()
-	for _, task := range tasks {
-		g.members = append(g.members, newMember(env, task, started, failed, pending, g.locks))
+func newGroup(shared *run, env *Env, try attempt) *group {
+	g := &group{
+		attempt: try, env: env, shared: shared, source: &sourceLease{run: shared, times: try.times}, locks: &lockWatch{env: env},
+		published: map[*member]state.State{},
+	}
+	pending := map[string]*state.State{}
+	for _, task := range try.tasks {
+		g.members = append(g.members, g.newMember(task, pending))
 	}
 	return g
 }
 
 // run makes passes until one publishes or fails.
-func (g *group) run(ctx context.Context) []api.TaskResult {
-	ctx, g.locks.giveWay = context.WithCancelCause(ctx)
-	defer g.locks.giveWay(nil)
+func (g *group) run(ctx context.Context) error {
 	defer g.cleanUp(ctx)
 	for {
 		fallback, err := g.pass(ctx)
@@ -54,10 +75,10 @@ func (g *group) run(ctx context.Context) []api.TaskResult {
 			fallback = &decide.Fallback{Redo: decide.RedoSnapshot, SnapshotRefused: errors.Is(err, source.ErrSnapshotRefused)}
 		}
 		if fallback == nil {
-			return g.results(ctx, err)
+			return err
 		}
 		if err := g.fallBack(ctx, *fallback); err != nil {
-			return g.results(ctx, err)
+			return err
 		}
 	}
 }
@@ -83,6 +104,7 @@ func (g *group) pass(ctx context.Context) (*decide.Fallback, error) {
 		}
 	}
 	g.closeSnapshot() // The source need not hold its locks through the commit.
+	g.source.giveBack()
 	return g.commit(ctx)
 }
 
@@ -97,14 +119,14 @@ func (g *group) withoutResult() (members []*member) {
 
 // runFor does a piece of a member's work within its timeout, and notes whose an error is.
 func (g *group) runFor(ctx context.Context, m *member, work func(context.Context) error) error {
-	ctx, cancel := withTaskTimeout(ctx, m.tools.Task)
+	ctx, cancel := withTaskTimeout(ctx, g.times, m.tools.Task)
 	defer cancel()
 	err := work(ctx)
 	if err == nil {
 		return nil
 	}
 	g.stoppedBy = m
-	if cause := context.Cause(ctx); fault.Reason(cause) == api.ReasonTimeout && !outranksTimeout(ctx, err) {
+	if cause := context.Cause(ctx); ranOutOfTime(cause) && !outranksTimeout(ctx, err) {
 		return cause
 	}
 	return err
@@ -117,7 +139,7 @@ func (g *group) claim(ctx context.Context) (err error) {
 	}
 	var relations []names.Relation
 	for _, m := range g.withoutResult() {
-		if err := g.runFor(ctx, m, m.claim); err != nil {
+		if err := g.runFor(ctx, m, func(ctx context.Context) error { return m.claim(ctx, g.maySleep) }); err != nil {
 			return err
 		}
 		if m.sync != nil && m.result == nil {
@@ -125,9 +147,18 @@ func (g *group) claim(ctx context.Context) (err error) {
 		}
 	}
 	if g.env.Plan.Together && relations != nil {
-		g.releaseSource, err = g.env.Source.Hold(ctx, relations)
+		err = g.hold(ctx, relations)
 	}
 	g.claimed = err == nil
+	return err
+}
+
+func (g *group) hold(ctx context.Context, relations []names.Relation) error {
+	connection, err := g.source.take(ctx)
+	if err == nil {
+		g.shared.versions.byTable.Clear() // Those of an earlier moment must not mix with this one's rows.
+		g.releaseSource, err = connection.Hold(ctx, relations)
+	}
 	return err
 }
 
@@ -135,6 +166,19 @@ func (g *group) commit(ctx context.Context) (*decide.Fallback, error) {
 	members := g.withoutResult()
 	if members == nil {
 		return nil, nil
+	}
+	if !slices.ContainsFunc(members, func(m *member) bool { return !m.isAsleep() }) {
+		return nil, g.skipAsleep(ctx, members)
+	}
+	if err := g.wakeAll(ctx, members); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(members, func(m *member) bool { return m.sync != nil && m.sync.reshapes }) {
+		giveBack, err := g.shared.reshaping.Take(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer giveBack()
 	}
 	parts := make([]sqlcore.Part, len(members))
 	for i, m := range members {
@@ -152,7 +196,7 @@ func (g *group) commit(ctx context.Context) (*decide.Fallback, error) {
 		return g.stoppedBy.sync.afterRefusal(*refusal)
 	}
 	for i, m := range members {
-		m.result = new(m.results.ended(published[i].LastRun.Result))
+		g.published[m], m.result = published[i], cmp.Or(m.skipped, new(published[i].LastRun.Result))
 	}
 	return nil, nil
 }
@@ -174,6 +218,9 @@ func (g *group) awaitNewSnapshot(ctx context.Context) bool {
 
 // fallBack discards what the next pass has to do again.
 func (g *group) fallBack(ctx context.Context, fallback decide.Fallback) error {
+	if g.stoppedBy != nil && g.stoppedBy.isAsleep() && fallback.Mode != "" {
+		return sqlcore.ErrMustWake
+	}
 	if g.stoppedBy != nil {
 		g.stoppedBy.fallbacks = append(g.stoppedBy.fallbacks, fallback)
 	}
@@ -207,8 +254,12 @@ func (g *group) closeSnapshot() {
 
 func (g *group) cleanUp(ctx context.Context) {
 	g.closeSnapshot()
+	g.source.giveBack()
 	for _, m := range g.members {
 		m.cleanUp(ctx)
+		if published, ok := g.published[m]; ok && m.keepsNotes() {
+			m.leaveNote(ctx, published)
+		}
 	}
 }
 
@@ -219,6 +270,9 @@ func (g *group) results(ctx context.Context, err error) []api.TaskResult {
 		switch {
 		case err == nil:
 			results[i] = *m.result
+			if _, isNew := g.published[m]; isNew || m.skipped != nil {
+				results[i] = m.results.ended(results[i])
+			}
 			if m.sync != nil {
 				results[i].Events = append(results[i].Events, g.locks.warnings...)
 			}

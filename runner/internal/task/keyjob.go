@@ -48,9 +48,9 @@ func (k *keyJob) requireLoaded() error {
 	return fault.New(api.ReasonNotLoaded, "%s is not as a sync of this pipeline left it, so there are no rows to check: sync it first", k.tools.Task.Target)
 }
 
-func (k *keyJob) stage(ctx context.Context, _ []decide.Fallback) (_ *sqlcore.Part, _ *decide.Fallback, err error) {
+func (k *keyJob) stage(ctx context.Context, _ []decide.Fallback) (_ staged, _ *decide.Fallback, err error) {
 	if err := k.requireLoaded(); err != nil {
-		return nil, nil, err
+		return staged{}, nil, err
 	}
 	k.tools.Progress.Step(api.StepCheck)
 	plan, next := k.tools.Plan, k.found.Stored()
@@ -65,10 +65,17 @@ func (k *keyJob) stage(ctx context.Context, _ []decide.Fallback) (_ *sqlcore.Par
 		err = keeper.CheckKey(ctx, k.tools.Target.Published(), k.found.Rows())
 	}
 	if err != nil {
-		return nil, nil, err
+		return staged{}, nil, err
 	}
 	result := statusOf(plan, k.tools.Task, next)
 	result.Events = events
 	next.LastRun = state.Run{ID: plan.RunID, Result: k.results.success(result)}
-	return &sqlcore.Part{Target: k.tools.Target, Change: sqlcore.Change{State: next}}, nil, nil
+	return staged{part: &sqlcore.Part{Target: k.tools.Target, Change: sqlcore.Change{State: next}}}, nil, nil
+}
+
+// sleep stays awake, since these actions read the target's rows.
+func (*keyJob) sleep(state.State) error { return nil }
+
+func (k *keyJob) noted(published state.State) sqlcore.Noted {
+	return notedOf(k.tools.Plan, k.tools.Task, published)
 }

@@ -3,7 +3,6 @@ package task
 import (
 	"context"
 	"slices"
-	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/decide"
@@ -20,7 +19,19 @@ type job interface {
 	// claim returns the state as it then is. It is called again before each new snapshot.
 	claim(ctx context.Context) (state.State, error)
 	// stage does all that comes before the commit, given what earlier passes found.
-	stage(ctx context.Context, fallbacks []decide.Fallback) (*sqlcore.Part, *decide.Fallback, error)
+	stage(ctx context.Context, fallbacks []decide.Fallback) (staged, *decide.Fallback, error)
+
+	// sleep is given the state in a note whose proof holds. If the job goes by that, its target is then asleep, and is not inspected.
+	sleep(noted state.State) error
+	// noted returns what a note has to say beside a state that the job has published.
+	noted(published state.State) sqlcore.Noted
+}
+
+// staged is a task that is ready for the commit.
+type staged struct {
+	part *sqlcore.Part
+	// skipped is its result if it has found no change. The part then only keeps its state.
+	skipped *api.TaskResult
 }
 
 // member is a task in its group.
@@ -34,22 +45,27 @@ type member struct {
 
 	inspected bool
 	fallbacks []decide.Fallback
-	// part is set once the task is ready for the commit.
-	part *sqlcore.Part
+	// staged has a part once the task is ready for the commit.
+	staged
 	// result is set once the task has succeeded.
 	result *api.TaskResult
 }
 
-// newMember takes the tasks that have failed earlier in the run, and the states that its group is going to publish.
-func newMember(env *Env, task api.TaskPlan, started time.Time, failed map[string]bool, pending map[string]*state.State, locks *lockWatch) *member {
-	m := &member{tools: env.Tools(task), results: &resultBuilder{plan: env.Plan, task: task, started: started}}
-	model, syncs := env.Model(m.tools, started, failed, pending), task.Model == nil && task.Reference == nil
+// newMember takes the states that its group is going to publish.
+func (g *group) newMember(task api.TaskPlan, pending map[string]*state.State) *member {
+	env := g.env
+	hasFailed := func(task string) bool {
+		result, hasEnded := g.shared.resultOf(task)
+		return hasEnded && result.Outcome != api.OutcomeSucceeded
+	}
+	m := &member{tools: env.Tools(task), results: &resultBuilder{plan: env.Plan, task: task, started: g.started, times: g.times}}
+	model, syncs := env.Model(m.tools, g.started, hasFailed, pending), task.Model == nil && task.Reference == nil
 	switch action := env.Plan.Action; {
 	case action.Loads() && syncs:
-		m.sync = &syncJob{env: env, tools: m.tools, results: m.results, pending: pending, locks: locks}
+		m.sync = &syncJob{env: env, run: g.shared, source: g.source, tools: m.tools, results: m.results, pending: pending, locks: g.locks}
 		m.job = m.sync
 	case action.Loads() && task.Model != nil:
-		m.job = &modelJob{model: model, progress: m.tools.Progress, results: m.results}
+		m.job = &modelJob{model: model, progress: m.tools.Progress, results: m.results, run: g.shared}
 	case action.Loads():
 		m.read = referenceReader(m.tools)
 	case action == api.ActionEvaluate && !syncs:
@@ -65,14 +81,25 @@ func newMember(env *Env, task api.TaskPlan, started time.Time, failed map[string
 	return m
 }
 
-// claim finds the result of a task that this very run has published before, as when its pod starts twice.
-// It looks again after the claim, which may have waited for that commit.
-func (m *member) claim(ctx context.Context) error {
+// claim leaves the claim for later if the member can go by its note.
+func (m *member) claim(ctx context.Context, maySleep bool) error {
 	if m.job == nil {
 		return nil
 	}
 	m.tools.Progress.Step(api.StepClaim)
-	if !m.inspected {
+	if m.keepsNotes() && !m.inspected && !m.isAsleep() {
+		if err := m.sleep(ctx, maySleep); err != nil {
+			return err
+		}
+	}
+	return m.inspectAndClaim(ctx)
+}
+
+// inspectAndClaim finds the result of a task that this very run has published before, as when its pod starts twice.
+// It looks again after the claim, which may have waited for that commit.
+func (m *member) inspectAndClaim(ctx context.Context) error {
+	m.inspected = m.inspected || m.isAsleep() && m.sync != nil
+	if !m.inspected && !m.isAsleep() {
 		stored, err := m.job.inspect(ctx)
 		if err != nil {
 			return err
@@ -92,7 +119,7 @@ func (m *member) claim(ctx context.Context) error {
 // stage leaves the member with its part of the commit or with its result, unless it has to fall back.
 func (m *member) stage(ctx context.Context) (fallback *decide.Fallback, err error) {
 	if m.job != nil {
-		m.part, fallback, err = m.job.stage(ctx, m.fallbacks)
+		m.staged, fallback, err = m.job.stage(ctx, m.fallbacks)
 		return fallback, err
 	}
 	m.tools.Progress.Step(api.StepDescribe)
@@ -112,7 +139,7 @@ func (m *member) closeSnapshot() {
 }
 
 func (m *member) discard(ctx context.Context) error {
-	m.part = nil
+	m.staged = staged{}
 	return m.tools.Target.Discard(ctx)
 }
 

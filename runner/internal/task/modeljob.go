@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -14,10 +15,10 @@ import (
 	"github.com/viewsync/viewsync/runner/internal/warehouse/sqlcore"
 )
 
-// Model returns the work on a task's model, given the tasks that have failed earlier in the run, and the states that its group is going to publish.
-func (e *Env) Model(tools diff.Tools, started time.Time, failed map[string]bool, pending map[string]*state.State) model.Task {
+// Model returns the work on a task's model, given which tasks have failed earlier in the run, and the states that its group is going to publish.
+func (e *Env) Model(tools diff.Tools, started time.Time, hasFailed func(task string) bool, pending map[string]*state.State) model.Task {
 	mayRead := func(upstream api.Upstream) error {
-		if failed[upstream.Task] {
+		if hasFailed(upstream.Task) {
 			return fault.New(api.ReasonUpstreamFailed, "its upstream %s did not succeed in this run, so %s is unchanged: mend that task", upstream.Task, tools.Task.Target)
 		}
 		return e.CheckUpstream(tools.Task, upstream)
@@ -31,6 +32,39 @@ type modelJob struct {
 	progress *event.Progress
 	results  *resultBuilder
 	found    model.Found
+	run      *run
+}
+
+// sleep stays awake if an upstream has done anything in this run. Any other change upstream shows when the skip is confirmed.
+func (m *modelJob) sleep(noted state.State) error {
+	for _, upstream := range m.model.Spec.Model.Upstreams {
+		if result, hasEnded := m.run.resultOf(upstream.Task); hasEnded && result.Skipped == "" {
+			return nil
+		}
+	}
+	m.found.State = noted
+	_, err := m.model.Target.Sleep(noted)
+	return err
+}
+
+// noted has no proof for a model whose rows may change while no upstream's state does.
+func (m *modelJob) noted(published state.State) sqlcore.Noted {
+	spec := m.model.Spec
+	readsReference := slices.ContainsFunc(spec.Model.Upstreams, func(upstream api.Upstream) bool { return upstream.Reference != nil })
+	if readsReference || !published.Model.IsView && len(published.Model.Seen) < len(spec.Model.Upstreams) {
+		return sqlcore.Noted{}
+	}
+	return sqlcore.Noted{Proof: &state.Proof{Basis: decide.Basis(m.model.Plan, spec), ReconciledAt: m.model.Started}, Upstreams: spec.Model.Upstreams}
+}
+
+// skip repeats the last result, less what that run did.
+func (m *modelJob) skip() staged {
+	result := m.found.State.LastRun.Result
+	result.Skipped, result.Rows, result.Events = api.SkippedRead, api.RowCounts{}, nil
+	if !m.found.State.Model.IsView {
+		result.Explanation = model.UpToDate(result.CollapsedRows)
+	}
+	return staged{part: &sqlcore.Part{Change: sqlcore.Change{State: m.found.State}}, skipped: new(m.results.success(result))}
 }
 
 func (m *modelJob) inspect(ctx context.Context) (_ state.State, err error) {
@@ -39,6 +73,9 @@ func (m *modelJob) inspect(ctx context.Context) (_ state.State, err error) {
 }
 
 func (m *modelJob) claim(ctx context.Context) (state.State, error) {
+	if m.model.Target.Asleep() {
+		return m.found.State, nil
+	}
 	if err := m.model.GuardAdopt(m.found); err != nil { // A model that is refused must not fence off the table's owner.
 		return state.State{}, err
 	}
@@ -46,10 +83,13 @@ func (m *modelJob) claim(ctx context.Context) (state.State, error) {
 	return stored, aboutTarget(m.model.Spec, err)
 }
 
-func (m *modelJob) stage(context.Context, []decide.Fallback) (*sqlcore.Part, *decide.Fallback, error) {
+func (m *modelJob) stage(context.Context, []decide.Fallback) (staged, *decide.Fallback, error) {
 	m.progress.Step(api.StepDescribe)
+	if m.model.Target.Asleep() {
+		return m.skip(), nil, nil
+	}
 	derive := func(ctx context.Context) (sqlcore.Change, error) { return m.model.Derive(ctx, m.results.success) }
-	return &sqlcore.Part{Target: m.model.Target, Derive: derive}, nil, nil
+	return staged{part: &sqlcore.Part{Target: m.model.Target, Derive: derive}}, nil, nil
 }
 
 func referenceReader(tools diff.Tools) func(context.Context) (api.TaskResult, error) {

@@ -10,6 +10,7 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/audit"
+	"github.com/viewsync/viewsync/runner/internal/clock"
 	"github.com/viewsync/viewsync/runner/internal/event"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/state"
@@ -21,9 +22,12 @@ type resultBuilder struct {
 	plan    api.Plan
 	task    api.TaskPlan
 	started time.Time
+	times   *clock.Task
 
 	// stored is a sync's state as it was found, which a failure leaves as it is.
 	stored *state.State
+	// readTook is how long a whole read has waited for the source, if there was one.
+	readTook time.Duration
 	// unreported are an earlier run's Events, which count however this one ends.
 	unreported []api.Event
 	// failedAudits are the results of all rules, if one of them has failed the task.
@@ -52,19 +56,22 @@ func (r *resultBuilder) complete(result api.TaskResult, outcome api.Outcome) api
 
 // success completes the result that holds if the commit does.
 func (r *resultBuilder) success(result api.TaskResult) api.TaskResult {
+	if r.readTook > 0 {
+		result.ReadMillis = max(r.readTook.Milliseconds(), 1)
+	}
 	return r.complete(result, api.OutcomeSucceeded)
 }
 
 // ended dates a result.
 func (r *resultBuilder) ended(result api.TaskResult) api.TaskResult {
-	result.DurationMillis, result.EndTime = time.Since(r.started).Milliseconds(), new(metav1.Now())
+	result.DurationMillis, result.EndTime = r.times.Work.Elapsed().Milliseconds(), new(metav1.Now())
 	return result
 }
 
 // outranksTimeout reports whether an error says more than that time ran out, or that the run was stopped.
 func outranksTimeout(ctx context.Context, err error) bool {
 	reason := fault.Reason(err)
-	return reason == api.ReasonOutcomeUnknown || reason == api.ReasonDestinationBusy && !errors.Is(ctx.Err(), context.Canceled)
+	return reason == api.ReasonOutcomeUnknown || reason == api.ReasonDestinationBusy && (ctx.Err() == nil || ranOutOfTime(context.Cause(ctx)))
 }
 
 // failure reports an error beside the state that the task found.
@@ -72,7 +79,7 @@ func (r *resultBuilder) failure(ctx context.Context, err error) api.TaskResult {
 	outcome := api.OutcomeFailed
 	switch cause := context.Cause(ctx); {
 	case outranksTimeout(ctx, err):
-	case fault.Reason(cause) == api.ReasonTimeout || fault.Reason(cause) == api.ReasonSourceBusy:
+	case ranOutOfTime(cause) || fault.Reason(cause) == api.ReasonSourceBusy:
 		err = cause
 	case cause != nil:
 		outcome = api.OutcomeCancelled

@@ -7,18 +7,27 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/decide"
-	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/state"
 )
 
 // statusOf returns the part of a result that says how a sync's target stands, and how its next run will load.
-func statusOf(plan api.Plan, task api.TaskPlan, target state.State) (result api.TaskResult) {
-	var keys key.State
-	if target.Owner.InPipeline(plan) { // Another owner's state is not this task's to show.
-		keys, result.Generation, result.ContentID = target.Keys, target.Generation, target.ContentID
+func statusOf(plan api.Plan, task api.TaskPlan, target state.State) api.TaskResult {
+	if !target.Owner.InPipeline(plan) { // Another owner's state is not this task's to show.
+		target = state.State{}
 	}
+	result := keyStatusOf(task, target)
+	result.Generation, result.ContentID = target.Generation, target.ContentID
+	result.Explanation += decide.ExplainSkipping(task, target.Proof)
+	return result
+}
+
+func keyStatusOf(task api.TaskPlan, target state.State) (result api.TaskResult) {
+	keys, isKeyless := target.Keys, decide.GoesKeyless(task, target)
 	result.NextMode = api.ModeFull
-	result.KeyDetails = api.KeyDetails{CandidateKey: slices.Clone(keys.Candidate), LastDowngrade: keys.LastDowngrade, Explanation: keys.Explain(task)}
+	if isKeyless {
+		result.NextMode = api.ModeRowHash
+	}
+	result.KeyDetails = api.KeyDetails{CandidateKey: slices.Clone(keys.Candidate), LastDowngrade: keys.LastDowngrade, Explanation: keys.Explain(task, isKeyless)}
 	if keys.InUse == nil || task.Mode == api.ModeFull {
 		return result
 	}

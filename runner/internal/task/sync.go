@@ -1,7 +1,6 @@
 package task
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -9,8 +8,11 @@ import (
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/audit"
+	"github.com/viewsync/viewsync/runner/internal/clock"
 	"github.com/viewsync/viewsync/runner/internal/decide"
+	"github.com/viewsync/viewsync/runner/internal/definition"
 	"github.com/viewsync/viewsync/runner/internal/diff"
+	"github.com/viewsync/viewsync/runner/internal/event"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/source"
 	"github.com/viewsync/viewsync/runner/internal/state"
@@ -21,6 +23,8 @@ import (
 // syncJob makes a table equal to a relation of the source.
 type syncJob struct {
 	env     *Env
+	run     *run
+	source  *sourceLease
 	tools   diff.Tools
 	results *resultBuilder
 	pending map[string]*state.State
@@ -30,12 +34,25 @@ type syncJob struct {
 	found     warehouse.Found
 	origin    diff.Origin
 	claimedAt time.Time
-	// snapshot is nil unless one is open. facts belong to it, so every pass in it decides on the same ones.
+	// snapshot is nil unless one is open. facts and versions belong to it, so every pass in it decides on the same ones.
 	snapshot source.Snapshot
 	facts    decide.Facts
-	// mode and audits are those of the change that was last staged. The audits are the ones that need no query.
-	mode   api.Mode
-	audits []api.AuditResult
+	versions *decide.Versions
+	// readTook is how long the last read has waited for the source.
+	readTook time.Duration
+	// mode, audits and reshapes are those of the change that was last staged. The audits are the ones that need no query.
+	mode     api.Mode
+	audits   []api.AuditResult
+	reshapes bool
+}
+
+func (s *syncJob) sleep(noted state.State) error {
+	_, err := s.remember(s.tools.Target.Sleep(noted))
+	return err
+}
+
+func (s *syncJob) noted(published state.State) sqlcore.Noted {
+	return notedOf(s.tools.Plan, s.tools.Task, published)
 }
 
 func (s *syncJob) inspect(ctx context.Context) (state.State, error) {
@@ -44,23 +61,40 @@ func (s *syncJob) inspect(ctx context.Context) (state.State, error) {
 		return stored, err
 	}
 	// Their advice, to drop the view or to take over the table, must not be given about the source's own.
-	if origin, resolveErr := s.env.Resolve(ctx, s.tools.Task); resolveErr == nil {
-		err = cmp.Or(s.env.RefuseOwnSource(ctx, s.tools.Task, origin.Relation), err)
+	if own := s.resolve(ctx); fault.Reason(own) == api.ReasonTargetConflict {
+		return stored, own
 	}
 	return stored, err
 }
 
-func (s *syncJob) claim(ctx context.Context) (_ state.State, err error) {
-	if s.origin, err = s.env.Resolve(ctx, s.tools.Task); err != nil {
+func (s *syncJob) resolve(ctx context.Context) error {
+	return s.source.borrow(ctx, func(connection source.Source) (err error) {
+		if s.origin, err = Resolve(ctx, connection, s.tools.Task); err != nil {
+			return err
+		}
+		return s.env.RefuseOwnSource(ctx, connection, s.tools.Task, s.origin.Relation)
+	})
+}
+
+func (s *syncJob) claim(ctx context.Context) (state.State, error) {
+	if err := s.resolve(ctx); err != nil {
 		return state.State{}, err
 	}
-	if err := s.env.RefuseOwnSource(ctx, s.tools.Task, s.origin.Relation); err != nil {
-		return state.State{}, err
-	}
-	if !decide.MayClaim(s.tools.Plan, s.tools.Task, s.found, ownerOf(s.tools.Plan, s.origin)) {
+	defer clock.AwayFromSource(ctx)()
+	task, target := s.tools.Task, s.tools.Target
+	switch {
+	case target.Asleep():
+		return s.found.Stored(), nil
+	case !decide.MayClaim(s.tools.Plan, task, s.found, ownerOf(s.tools.Plan, s.origin)):
 		return s.found.Stored(), nil // The decision refuses it, and can then say how the columns differ.
+	case readsOtherTables(task):
+		return s.remember(target.ClaimAndSeeAll(ctx))
 	}
-	return s.remember(s.tools.Target.Claim(ctx))
+	return s.remember(target.Claim(ctx))
+}
+
+func readsOtherTables(task api.TaskPlan) bool {
+	return slices.ContainsFunc(task.Audits, func(rule api.Audit) bool { return rule.TargetSQL != "" })
 }
 
 // remember takes in what an inspection or a claim has found.
@@ -74,36 +108,108 @@ func (s *syncJob) remember(found warehouse.Found, err error) (state.State, error
 }
 
 // stage is one pass of the sync, up to the commit: describe, decide, diff and check.
-func (s *syncJob) stage(ctx context.Context, fallbacks []decide.Fallback) (*sqlcore.Part, *decide.Fallback, error) {
+func (s *syncJob) stage(ctx context.Context, fallbacks []decide.Fallback) (staged, *decide.Fallback, error) {
 	if err := s.describe(ctx); err != nil {
-		return nil, nil, err
+		return staged{}, nil, err
+	}
+	decision, err := s.decide(ctx, fallbacks)
+	if err != nil {
+		return staged{}, nil, err
+	}
+	switch skips, err := s.maySkipRead(ctx, decision); {
+	case err != nil:
+		return staged{}, nil, err
+	case skips:
+		defer s.doneWithSource()
+		return s.skip(decision, api.SkippedRead, s.found.State.Proof, 0, s.snapshot.Warnings()), nil, nil
+	case s.tools.Target.Asleep() && !decision.MaySkipWrite():
+		return staged{}, nil, sqlcore.ErrMustWake
+	}
+
+	ready, fallback, err := s.readAndCheck(ctx, decision, fallbacks)
+	if fallback != nil && s.snapshot == nil && !s.tools.Plan.Together { // A group still holds its moment.
+		fallback.InNewSnapshot()
+	}
+	return ready, fallback, err
+}
+
+// decide looks for a key first if that is due. That needs the warehouse, and so waits for a run that has woken it anyway.
+func (s *syncJob) decide(ctx context.Context, fallbacks []decide.Fallback) (*decide.Decision, error) {
+	decision, err := decide.Sync(s.facts, fallbacks)
+	if err != nil || !decision.IsKeySearchDue() || s.tools.Target.Asleep() {
+		return decision, err
+	}
+	defer clock.AwayFromSource(ctx)()
+	if s.facts.Search, err = s.searchForKey(ctx, decision); err != nil {
+		return nil, err
+	}
+	return decide.Sync(s.facts, fallbacks)
+}
+
+func (s *syncJob) readAndCheck(ctx context.Context, decision *decide.Decision, fallbacks []decide.Fallback) (staged, *decide.Fallback, error) {
+	wasAsleep := s.tools.Target.Asleep()
+	delta, generated, fallback, err := s.read(ctx, decision)
+	if fallback != nil || err != nil {
+		return staged{}, fallback, err
+	}
+	var events event.List
+	proof := s.nextProof(decision, delta, &events)
+	switch skips, err := s.maySkipWrite(ctx, decision, delta); {
+	case err != nil:
+		return staged{}, nil, err
+	case skips && events == nil:
+		return s.skip(decision, api.SkippedWrite, proof, delta.Findings.Read, delta.Findings.Warnings), nil, nil
+	case wasAsleep:
+		if decision, err = s.decideAwake(ctx, decision, fallbacks); err != nil {
+			return staged{}, nil, err
+		}
+	}
+
+	checker := newChecker(s.tools.Target, decision, delta, generated)
+	if fallback, err = checker.check(ctx); fallback != nil || err != nil {
+		return staged{}, fallback, err
+	}
+	checker.next.Proof, checker.events = proof, append(checker.events, events...)
+	part := &sqlcore.Part{Target: s.tools.Target, Change: newChange(decision, delta, checker.checked, *s.results)}
+	s.mode, s.audits, s.reshapes = decision.Mode, part.Change.State.LastRun.Result.Audits, decision.Reshaped
+	s.pending[s.tools.Task.Name] = &part.Change.State
+	return staged{part: part}, nil, nil
+}
+
+// read lets go of the source as soon as it has all that it needs of it, so that the next task's read need not wait for the warehouse.
+func (s *syncJob) read(ctx context.Context, decision *decide.Decision) (delta diff.Delta, generated definition.Generated, fallback *decide.Fallback, err error) {
+	waited := &s.results.times.Source
+	before := waited.Elapsed()
+	delta, fallback, err = diff.Run(ctx, s.tools, decision, s.snapshot, s.origin, func(differs bool) (err error) {
+		s.readTook, s.results.readTook = waited.Elapsed()-before, 0
+		if decision.Mode != api.ModeWatermark {
+			s.results.readTook = s.readTook
+		}
+		if reached := s.snapshot.Position().To; reached.Known() { // Some sources take the snapshot only as they read.
+			decision.Next.Position.Streams = reached.Streams
+		}
+		if mayNeedDefinition(decision, differs) {
+			generated, err = fetchDefinition(ctx, s.snapshot)
+		}
+		s.doneWithSource()
+		return err
+	})
+	return delta, generated, fallback, err
+}
+
+// decideAwake repeats a decision that went by a note, which had to take the history and the change log on trust. Neither bears on the read.
+func (s *syncJob) decideAwake(ctx context.Context, asleep *decide.Decision, fallbacks []decide.Fallback) (*decide.Decision, error) {
+	if err := s.tools.Target.Wake(ctx); err != nil {
+		return nil, err
+	}
+	if err := describeLogs(ctx, s.tools, &s.facts); err != nil {
+		return nil, err
 	}
 	decision, err := decide.Sync(s.facts, fallbacks)
-	if err != nil {
-		return nil, nil, err
+	if err == nil {
+		decision.Next.Position = asleep.Next.Position
 	}
-	delta, fallback, err := diff.Run(ctx, s.tools, decision, s.snapshot, s.origin)
-	if fallback != nil || err != nil {
-		return nil, fallback, err
-	}
-	if reached := s.snapshot.Position().To; reached.Known() { // Some sources take the snapshot only as they read.
-		decision.Next.Position.Streams = reached.Streams
-	}
-	checker := newChecker(s.tools.Target, decision, delta)
-	if decision.Mode == api.ModeFull {
-		err = checker.checkFull(ctx, s.snapshot, s.closeSnapshot)
-	} else {
-		fallback, err = checker.checkMerge(ctx, s.snapshot)
-	}
-	if fallback != nil || err != nil {
-		return nil, fallback, err
-	}
-	s.closeSnapshot()
-
-	part := &sqlcore.Part{Target: s.tools.Target, Change: newChange(decision, delta, checker.checked, *s.results)}
-	s.mode, s.audits = decision.Mode, part.Change.State.LastRun.Result.Audits
-	s.pending[s.tools.Task.Name] = &part.Change.State
-	return part, nil, nil
+	return decision, err
 }
 
 // describe takes the snapshot, unless this pass goes on in that of the last.
@@ -111,18 +217,29 @@ func (s *syncJob) describe(ctx context.Context) error {
 	if s.snapshot != nil {
 		return nil
 	}
-	s.tools.Progress.Step(api.StepDescribe)
-	snapshot, err := s.env.Source.Open(ctx, s.origin.Relation, s.tools.Task.Where)
+	connection, err := s.source.take(ctx)
 	if err != nil {
 		return err
 	}
-	s.snapshot = snapshot
-	if err := s.locks.start(ctx); err != nil {
+	s.tools.Progress.Step(api.StepDescribe)
+	snapshot, err := connection.Open(ctx, s.origin.Relation, s.tools.Task.Where)
+	if err != nil {
+		return err
+	}
+	s.snapshot, s.versions = snapshot, nil
+	if err := s.locks.start(ctx, connection); err != nil {
 		return err
 	}
 	s.facts, err = Describe(ctx, s.tools, s.found, s.origin, snapshot, s.claimedAt)
 	s.facts.Started = s.results.started
 	return err
+}
+
+func (s *syncJob) doneWithSource() {
+	s.closeSnapshot()
+	if !s.tools.Plan.Together {
+		s.source.giveBack()
+	}
 }
 
 func (s *syncJob) closeSnapshot() {

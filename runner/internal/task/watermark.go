@@ -33,7 +33,7 @@ func warnOfMissedRows(events *event.List, decision *decide.Decision, changed, de
 
 // nextEvidence returns what speaks for Watermark after this run, and makes or withdraws the offer.
 func nextEvidence(events *event.List, decision *decide.Decision, delta diff.Delta, c checked) watermark.Evidence {
-	if decision.Facts.Task.Mode != api.ModeRowHash {
+	if decision.Facts.Task.Mode != api.ModeRowHash || decision.Keyless {
 		return watermark.Evidence{}
 	}
 	evidence, whyWithdrawn := delta.Findings.Tracker.AfterFull(), "a Full load has started the count anew"

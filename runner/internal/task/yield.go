@@ -7,6 +7,7 @@ import (
 	api "github.com/viewsync/viewsync/api/v1alpha1"
 	"github.com/viewsync/viewsync/runner/internal/event"
 	"github.com/viewsync/viewsync/runner/internal/fault"
+	"github.com/viewsync/viewsync/runner/internal/source"
 )
 
 // lockWatch stops a group whose snapshot has held up someone else's statement for source.yieldAfter.
@@ -20,12 +21,12 @@ type lockWatch struct {
 	warnings event.List
 }
 
-// start begins to watch the source's open snapshot, unless it is watched already.
-func (w *lockWatch) start(ctx context.Context) error {
+// start begins to watch a connection's open snapshot, unless it is watched already.
+func (w *lockWatch) start(ctx context.Context, watched source.Source) error {
 	if w.env.Plan.Source.YieldAfter == "" || w.stopPolling != nil {
 		return nil
 	}
-	session, err := w.env.Source.Session(ctx)
+	session, err := watched.Session(ctx)
 	if err != nil {
 		return err
 	}

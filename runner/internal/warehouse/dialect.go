@@ -87,6 +87,9 @@ type Dialect struct {
 	SwapsTables bool
 	// Overwrites says that there is INSERT OVERWRITE.
 	Overwrites bool
+	// SlowStatements says that each statement takes far longer to send than a small one takes to run. The core then
+	// makes one do the work of several. That needs MERGE, subqueries without an alias, and a Load that takes WithRemovals.
+	SlowStatements bool
 	// Extras names what people may give a table that a new one in its place lacks.
 	Extras string
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 )
@@ -98,6 +99,9 @@ type Definition struct {
 	Unchanged bool
 }
 
+// RemovalFlag is the column that tells the rows to remove from the new ones, where one staged table has both.
+var RemovalFlag = schema.Stored("_vs_gone", landing.Type{Kind: landing.Boolean})
+
 // Load is rows to stage. The table gets the Table columns and the hash, and so only the hash if it lists rows to remove.
 type Load struct {
 	// Name has never been used. A backend may put a table that is not Final elsewhere.
@@ -109,6 +113,8 @@ type Load struct {
 
 	// Batches have the schema that value.ArrowSchema gives, and are read until the channel is closed.
 	Batches <-chan arrow.RecordBatch
+	// WithRemovals says that a batch with only the hash lists rows to remove. The table gets the RemovalFlag too, which is true for those.
+	WithRemovals bool
 	// Parts, if Mailbox is set, stand in for the batches. They are what Upload has returned.
 	Mailbox Name
 	Parts   map[string]int64

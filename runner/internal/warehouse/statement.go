@@ -34,6 +34,8 @@ const (
 	Unbounded
 	// Claim starts a task's work. It waits for any transaction on the target's state, and all later statements see what that committed.
 	Claim
+	// ClaimUnchanged is a Claim that matches no row if anyone has committed since the connection read the state, so there is nothing new to see.
+	ClaimUnchanged
 	// Poll has to see all that others have committed by now.
 	Poll
 	// DDL alters or drops a table or a view.

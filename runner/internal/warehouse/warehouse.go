@@ -63,6 +63,11 @@ type Warehouse struct {
 	// Identify names the database as a source.Identified does, if the warehouse could be a source too.
 	Identify func(ctx context.Context) (string, error)
 
+	// Asleep is set for a warehouse that is billed for being awake.
+	Asleep Asleep
+	// Hold is set by InTurns. It keeps other tasks from the warehouse until release is called.
+	Hold func(ctx context.Context) (release func(), err error)
+
 	Shortcuts Shortcuts
 }
 

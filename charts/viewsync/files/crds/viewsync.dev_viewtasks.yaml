@@ -339,6 +339,11 @@ spec:
                     - Manual
                     type: string
                 type: object
+              keyless:
+                description: |-
+                  keyless lets RowHash do without a key: it then matches whole rows, and keeps
+                  duplicates. A changed row counts as one deleted and one inserted.
+                type: boolean
               labels:
                 additionalProperties:
                   type: string
@@ -641,6 +646,27 @@ spec:
                 required:
                 - from
                 type: object
+              skipUnchanged:
+                description: |-
+                  skipUnchanged ends a run as soon as it has proof that nothing has changed, if it can
+                  without evaluating the view or waking Snowflake's warehouse. {} turns it on.
+                properties:
+                  enabled:
+                    description: enabled, true by default, lets one task do without
+                      the skipping that defaults asks for.
+                    type: boolean
+                  reconcileEvery:
+                    description: reconcileEvery is how often a run reads the view
+                      and runs the audits whatever the proof says. It defaults to
+                      24h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be from 1s to 8784h, written like 90s, 15m or
+                        48h (days are not a unit)
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(s|m|h)){1,3}$')
+                        && duration(self) >= duration('1s') && duration(self) <= duration('8784h')
+                type: object
               sql:
                 description: |-
                   sql is a query in the warehouse's own SQL, which becomes a view. In it, {{ ref "name" }} is an upstream's
@@ -671,7 +697,7 @@ spec:
               timeout:
                 description: |-
                   timeout is how long the task may work before it fails with reason Timeout.
-                  The other tasks of the run carry on.
+                  The other tasks of the run carry on. Time spent waiting for its turn does not count.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -839,8 +865,8 @@ spec:
                 description: |-
                   conditions are Ready (the last sync succeeded), Reconciling (a first sync,
                   an edit or a retry is pending), Stalled (something needs a person), Fresh
-                  (the last sync is within maxAge) and ReadyForIncremental (a key is in use,
-                  or waits for promotion).
+                  (the last sync is within maxAge) and ReadyForIncremental (a key is in use
+                  or waits for promotion, or keyless does without one).
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -930,13 +956,14 @@ spec:
                 description: lastAttempt is the last sync, successful or not.
                 properties:
                   completionTime:
-                    description: completionTime is when the run ended. Back-off counts
-                      from it.
+                    description: completionTime is when the manager got the task's
+                      result. Back-off counts from it.
                     format: date-time
                     type: string
                   crashed:
                     description: crashed says that an attempt since the last success
-                      timed out or was lost, so the task runs in a pod of its own.
+                      timed out, got stuck or was lost, so the task runs in a pod
+                      of its own.
                     type: boolean
                   failures:
                     description: failures is how many attempts have failed since the
@@ -978,6 +1005,11 @@ spec:
                       from it.
                     format: date-time
                     type: string
+                  timesStuck:
+                    description: timesStuck is how many attempts since the last success
+                      were stopped as Stuck. Each doubles the time that the next gets.
+                    format: int32
+                    type: integer
                 required:
                 - completionTime
                 - outcome
@@ -987,8 +1019,8 @@ spec:
                 - startTime
                 type: object
               lastChangeTime:
-                description: lastChangeTime is when the run ended that brought this
-                  contentID.
+                description: lastChangeTime is when the manager got the result that
+                  brought this contentID.
                 format: date-time
                 type: string
               lastDowngrade:
@@ -1024,8 +1056,8 @@ spec:
                 format: int64
                 type: integer
               lastSyncRunTime:
-                description: lastSyncRunTime is when the run of that sync ended, after
-                  all of its tasks. Models wait for that.
+                description: lastSyncRunTime is when the manager got the result of
+                  that sync. Models go by that.
                 format: date-time
                 type: string
               lastSyncTime:
@@ -1059,10 +1091,20 @@ spec:
                 format: int64
                 type: integer
               observedRunTime:
-                description: observedRunTime is when the last SyncRun that this status
-                  reflects ended.
+                description: observedRunTime is when the manager got the last result
+                  that this status reflects.
                 format: date-time
                 type: string
+              recentReadMillis:
+                description: |-
+                  recentReadMillis are the times that the last ten whole reads waited for the source,
+                  in milliseconds. The longest decides when a read counts as stuck.
+                items:
+                  format: int64
+                  type: integer
+                maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
               rows:
                 description: rows is how many rows the target held after the last
                   successful sync.

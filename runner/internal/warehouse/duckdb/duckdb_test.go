@@ -33,7 +33,7 @@ func TestBrokenViewUnderATargetsNameIsAConflict(t *testing.T) {
 	f := open(t, newPath(t), duckdb.Resources{})
 	defer f.close()
 	f.exec("CREATE TABLE gone (n BIGINT); CREATE VIEW t AS FROM gone; DROP TABLE gone")
-	_, err := sqlcore.NewTarget(f.Warehouse, "task", inMain("t")).Claim(t.Context())
+	_, err := sqlcore.NewTarget(f.Warehouse, sqlcore.NewShared(1, nil), "task", inMain("t")).Claim(t.Context())
 	require.Equal(t, api.ReasonTargetConflict, fault.Reason(err))
 	_, err = f.session.Columns(t.Context(), f.Dialect.Name(inMain("t")))
 	require.ErrorContains(t, err, "gone does not exist")

@@ -36,7 +36,7 @@ func inMain(table string) api.Location {
 
 func (f fixture) claim(table string) *sqlcore.Target {
 	f.t.Helper()
-	target := sqlcore.NewTarget(f.Warehouse, table, inMain(table))
+	target := sqlcore.NewTarget(f.Warehouse, sqlcore.NewShared(1, nil), table, inMain(table))
 	_, err := target.Claim(f.t.Context())
 	require.NoError(f.t, err)
 	return target

@@ -62,7 +62,7 @@ func TestColumnsHaveToFitBesideTheHashSet(t *testing.T) {
 	defer f.close()
 
 	columns := bigIntColumns(500)
-	target, rows := sqlcore.NewTarget(f.Warehouse, "task", inMain("t")), sqlcore.Rows{Columns: columns, Table: columns}
+	target, rows := sqlcore.NewTarget(f.Warehouse, sqlcore.NewShared(1, nil), "task", inMain("t")), sqlcore.Rows{Columns: columns, Table: columns}
 	_, err := target.Stage(t.Context(), rows, noBatches(), 0)
 	require.NoError(t, err)
 	_, err = target.Stage(t.Context(), rows, noBatches(), set)

@@ -26,7 +26,7 @@ func (b *backend) prepareFor(ctx context.Context, statement warehouse.Statement)
 		return err
 	}
 	switch statement.Kind {
-	case warehouse.Claim:
+	case warehouse.Claim, warehouse.ClaimUnchanged:
 		b.withExtras = nil
 		return b.resetGrant(ctx)
 	case warehouse.Unbounded:

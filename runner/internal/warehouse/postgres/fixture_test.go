@@ -127,7 +127,7 @@ func (d *database) open() *warehouse.Warehouse {
 
 func (d *database) claim(w *warehouse.Warehouse) *sqlcore.Target {
 	d.Helper()
-	target := sqlcore.NewTarget(w, "task", home)
+	target := sqlcore.NewTarget(w, sqlcore.NewShared(1, nil), "task", home)
 	_, err := target.Claim(d.Context())
 	require.NoError(d, err)
 	return target
@@ -164,7 +164,7 @@ func (d *database) batches(columns schema.Columns, rows ...string) <-chan arrow.
 
 // replacing claims the table, and stages a Full load.
 func (d *database) replacing(w *warehouse.Warehouse, columns schema.Columns, rows ...string) (sqlcore.Part, error) {
-	target, staged := sqlcore.NewTarget(w, "task", home), sqlcore.Staged{Rows: sqlcore.Rows{Replace: true, Columns: columns, Table: columns}}
+	target, staged := sqlcore.NewTarget(w, sqlcore.NewShared(1, nil), "task", home), sqlcore.Staged{Rows: sqlcore.Rows{Replace: true, Columns: columns, Table: columns}}
 	_, err := target.Claim(d.Context())
 	if err == nil {
 		staged.Candidate, err = target.Stage(d.Context(), staged.Rows, d.batches(columns, rows...), 0)

@@ -92,7 +92,7 @@ func TestAClaimRemovesAPartThatHasOutlastedItsMailbox(t *testing.T) {
 	target := d.claim(w)
 	mailbox, err := target.Order(t.Context(), []byte("{}"))
 	require.NoError(t, err)
-	courier := sqlcore.NewTarget(d.open(), "task", home).Courier(mailbox.Ticket())
+	courier := sqlcore.NewTarget(d.open(), sqlcore.NewShared(1, nil), "task", home).Courier(mailbox.Ticket())
 	require.NoError(t, courier.UploadRows(t.Context(), amounts, d.batches(amounts, "1")))
 	require.Len(t, d.stagedTables(), 2)
 	require.NoError(t, target.Discard(t.Context()))
@@ -135,7 +135,7 @@ func TestACrashOfTheServerPublishesNoWrongRows(t *testing.T) {
 
 	mailbox, err := target.Order(t.Context(), []byte("{}"))
 	require.NoError(t, err)
-	courier := sqlcore.NewTarget(w, "task", home).Courier(mailbox.Ticket())
+	courier := sqlcore.NewTarget(w, sqlcore.NewShared(1, nil), "task", home).Courier(mailbox.Ticket())
 	require.NoError(t, courier.UploadRows(t.Context(), amounts, d.batches(amounts, "4")))
 	require.NoError(t, courier.Deliver(t.Context(), 0, []byte("{}")))
 

@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"strconv"
 
@@ -165,7 +164,7 @@ func (b *backend) Hashes(ctx context.Context, query warehouse.HashQuery, each fu
 			var hash rowhash.Hash
 			switch stored := result.Values()[0]; {
 			case len(stored) == rowhash.Size:
-				hash = rowhash.Hash{Hi: binary.BigEndian.Uint64(stored), Lo: binary.BigEndian.Uint64(stored[8:])}
+				hash = rowhash.FromBytes(stored)
 			case stored != nil:
 				return fmt.Errorf("a row's hash has %d bytes, and needs %d", len(stored), rowhash.Size)
 			}

@@ -16,9 +16,9 @@ import (
 // ddl is what GET_DDL says of a table or a view.
 type ddl struct {
 	hasPolicyOrTag, isTransient, isSecure bool
-	// columns and query are a view's.
-	columns []string
-	query   string
+	columns                               []string
+	// query is a view's.
+	query string
 }
 
 // readDDL returns nil if there is no such object.

@@ -52,9 +52,10 @@ func (b *backend) dialect() *warehouse.Dialect {
 		},
 		ExplainDenied: b.explainDenied,
 
-		SharesTypes: true,
-		Overwrites:  true,
-		Extras:      "any streams or comments",
+		SharesTypes:    true,
+		Overwrites:     true,
+		SlowStatements: true,
+		Extras:         "any streams or comments",
 	}
 }
 

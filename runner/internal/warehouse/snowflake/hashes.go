@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -88,5 +87,5 @@ func hashOf(stored []byte) rowhash.Hash {
 	if len(stored) != rowhash.Size {
 		return rowhash.Hash{}
 	}
-	return rowhash.Hash{Hi: binary.BigEndian.Uint64(stored), Lo: binary.BigEndian.Uint64(stored[8:])}
+	return rowhash.FromBytes(stored)
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/viewsync/viewsync/internal/names"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/schema"
-	"github.com/viewsync/viewsync/runner/internal/value"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
 
@@ -37,13 +36,16 @@ func (b *backend) folder(staged warehouse.Name) string {
 // Load makes the table before its files, and Discard drops it after them. So listing tables finds all that a killed run has left.
 func (b *backend) Load(ctx context.Context, load warehouse.Load) (warehouse.Name, error) {
 	if load.Mailbox.SQL != "" {
-		b.signOut() // All that follows is on a login that began after the last delivery.
+		b.renewLogin() // All that follows is on a login that began after the last delivery.
 	}
-	hash := schema.Columns{schema.Stored(schema.HashColumn, hashType)}
-	if _, err := b.Define(ctx, warehouse.Definition{Name: load.Name, Lifetime: warehouse.Staged, Columns: slices.Concat(load.Table, hash)}); err != nil {
+	own := schema.Columns{schema.Stored(schema.HashColumn, hashType)}
+	if load.WithRemovals {
+		own = append(own, warehouse.RemovalFlag)
+	}
+	if _, err := b.Define(ctx, warehouse.Definition{Name: load.Name, Lifetime: warehouse.Staged, Columns: slices.Concat(load.Table, own)}); err != nil {
 		return load.Name, err
 	}
-	filled := slices.Concat(load.Columns, hash)
+	filled := slices.Concat(load.Columns, own)
 	if load.Mailbox.SQL != "" {
 		return load.Name, b.copyInto(ctx, load, filled, b.folder(load.Mailbox), load.Parts)
 	}
@@ -51,12 +53,14 @@ func (b *backend) Load(ctx context.Context, load warehouse.Load) (warehouse.Name
 	if err != nil {
 		return load.Name, err
 	}
-	return load.Name, b.copyInto(ctx, load, filled, b.folder(load.Name), sent)
+	err = b.copyInto(ctx, load, filled, b.folder(load.Name), sent)
+	b.purged[load.Name] = err == nil
+	return load.Name, err
 }
 
-// copyInto loads files, and checks each one's row count.
+// copyInto loads files, checks each one's row count, and removes them.
 func (b *backend) copyInto(ctx context.Context, load warehouse.Load, filled schema.Columns, folder string, sent map[string]int64) error {
-	columns, casts, fields := make([]string, len(filled)), make([]string, len(filled)), value.ArrowSchema(load.Columns)
+	columns, casts, fields := make([]string, len(filled)), make([]string, len(filled)), fileSchema(load)
 	for i, column := range filled {
 		field := "$1:" + fields.Field(i).Name
 		columns[i], casts[i] = names.Quote(land(column).Target), field+"::"+typeName(column.Type)
@@ -66,7 +70,7 @@ func (b *backend) copyInto(ctx context.Context, load warehouse.Load, filled sche
 	}
 	for files := range slices.Chunk(slices.Sorted(maps.Keys(sent)), filesPerCopy) {
 		loaded, err := b.records(ctx, fmt.Sprintf("COPY INTO %s (%s) FROM (SELECT %s FROM %s) FILES = ('%s') FILE_FORMAT = "+
-			"(TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ()) ON_ERROR = ABORT_STATEMENT",
+			"(TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ()) ON_ERROR = ABORT_STATEMENT PURGE = TRUE",
 			load.Name.SQL, strings.Join(columns, ", "), strings.Join(casts, ", "), folder, strings.Join(files, "', '")))
 		if err != nil {
 			return err
@@ -118,7 +122,7 @@ func (b *backend) upload(ctx context.Context, folder, prefix string, load wareho
 	for more := true; more && err == nil && uploadCtx.Err() == nil; {
 		path := filepath.Join(dir, fmt.Sprintf("%s%06d.parquet", prefix, len(sent)))
 		var rows int64
-		if rows, more, err = writeParquet(uploadCtx, path, value.ArrowSchema(load.Columns), load.Batches); err == nil && rows > 0 {
+		if rows, more, err = writeParquet(uploadCtx, path, load); err == nil && rows > 0 {
 			sent[filepath.Base(path)] = rows
 			uploads.Go(func() error { return errors.Join(b.put(uploadCtx, path, folder), os.Remove(path)) })
 		}
@@ -127,23 +131,30 @@ func (b *backend) upload(ctx context.Context, folder, prefix string, load wareho
 }
 
 func (b *backend) put(ctx context.Context, path, folder string) error {
-	ctx = sf.WithFileTransferOptions(ctx, &sf.SnowflakeFileTransferOptions{MultiPartThreshold: partBytes})
-	rows, err := b.records(ctx, fmt.Sprintf("PUT %s %s AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE",
-		literal("file://"+path), folder))
+	statement := fmt.Sprintf("PUT %s %s AUTO_COMPRESS = FALSE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE", literal("file://"+path), folder)
+	return b.transfer(ctx, statement, "UPLOADED", "a file did not reach the stage")
+}
+
+// transfer runs a PUT or a GET of one file, which has to end with a status.
+func (b *backend) transfer(ctx context.Context, statement, status, failure string) error {
+	rows, err := b.records(sf.WithFileTransferOptions(ctx, &sf.SnowflakeFileTransferOptions{MultiPartThreshold: partBytes}), statement)
 	isExplained := warehouse.IsAnswer(err) || isLoginEnded(err) || fault.Reason(err) != "" || ctx.Err() != nil
-	if err != nil && isExplained || err == nil && len(rows) == 1 && rows[0]["status"] == "UPLOADED" {
+	if err != nil && isExplained || err == nil && len(rows) == 1 && rows[0]["status"] == status {
 		return err
 	}
 	// The driver's message may hold a signed URL.
-	return errors.New("a file did not reach the stage: check that the account's cloud storage can be reached from here")
+	return errors.New(failure + ": check that the account's cloud storage can be reached from here")
 }
 
 // Discard empties a mailbox's folder twice, since other pods may add files for as long as they find the table.
 func (b *backend) Discard(ctx context.Context, staged warehouse.Name, isMailbox bool) error {
 	remove := "REMOVE " + b.folder(staged)
-	if err := b.exec(ctx, remove); err != nil {
-		return err
+	if !b.purged[staged] {
+		if err := b.exec(ctx, remove); err != nil {
+			return err
+		}
 	}
+	delete(b.purged, staged)
 	if err := b.exec(ctx, "DROP TABLE IF EXISTS "+staged.SQL); err != nil || !isMailbox {
 		return err
 	}

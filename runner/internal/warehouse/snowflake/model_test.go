@@ -42,7 +42,7 @@ func tableOf(value string) warehouse.Definition {
 // claim returns the rest of a run.
 func (m modelRuns) claim(definition warehouse.Definition) (commit func() error) {
 	at := api.Location{WorkSchema: m.options.WorkSchema, Table: api.TableName{Schema: "wh", Table: "m"}}
-	target := sqlcore.NewTarget(open(m.T, m.options), "m", at)
+	target := sqlcore.NewTarget(open(m.T, m.options), sqlcore.NewShared(1, nil), "m", at)
 	_, claimErr := target.ClaimModel(m.Context())
 	require.NoError(m, claimErr)
 	_, object, err := target.InspectModel(m.Context())

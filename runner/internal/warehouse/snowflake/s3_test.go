@@ -6,6 +6,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 
@@ -98,17 +100,27 @@ func TestFilesGoToS3EncryptedAndInSmallParts(t *testing.T) {
 		}
 		require.ElementsMatch(t, want, got)
 
-		keys := staged()
-		require.Len(t, keys, 1)
-		object, err := client.GetObject(t.Context(), &s3.GetObjectInput{Bucket: &storage.Bucket, Key: &keys[0]})
-		require.NoError(t, err)
-		stored, err := io.ReadAll(object.Body)
-		require.NoError(t, err)
-		require.NoError(t, object.Body.Close())
-		require.NotEqual(t, "PAR1", string(stored[:4]), "that is how Parquet starts in the clear")
-
+		require.Empty(t, staged(), "a file goes once it is loaded")
 		require.NoError(t, w.Discard(t.Context(), name, false))
-		require.Empty(t, staged())
 	}
 	require.Empty(t, server.InTimeTravel())
+
+	const clear = "what the file holds"
+	note, path := w.Dialect.Name(at), filepath.Join(t.TempDir(), warehouse.NoteFile)
+	require.NoError(t, os.WriteFile(path, []byte(clear), 0o600))
+	require.NoError(t, w.Asleep.PutFile(t.Context(), note, path))
+	keys := staged()
+	require.Len(t, keys, 1)
+	object, err := client.GetObject(t.Context(), &s3.GetObjectInput{Bucket: &storage.Bucket, Key: &keys[0]})
+	require.NoError(t, err)
+	stored, err := io.ReadAll(object.Body)
+	require.NoError(t, err)
+	require.NoError(t, object.Body.Close())
+	require.NotContains(t, string(stored), clear)
+
+	path, err = w.Asleep.GetFile(t.Context(), note, t.TempDir())
+	require.NoError(t, err)
+	fetched, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, clear, string(fetched))
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	sf "github.com/snowflakedb/gosnowflake/v2"
@@ -38,6 +39,10 @@ type backend struct {
 	// login is the current one, or nil.
 	login         *login
 	inTransaction bool
+	// endingLogins are those that have been replaced, and have yet to be signed out.
+	endingLogins sync.WaitGroup
+	// purged has the staged tables whose files COPY has removed.
+	purged map[warehouse.Name]bool
 }
 
 type login struct {
@@ -55,11 +60,11 @@ func Open(ctx context.Context, options Options) (*warehouse.Warehouse, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &backend{options: options, config: config, maxSilence: maxSilence}
+	b := &backend{options: options, config: config, maxSilence: maxSilence, purged: map[warehouse.Name]bool{}}
 	if _, err := b.conn(ctx); err != nil {
 		return nil, err
 	}
-	return &warehouse.Warehouse{Backend: b, Dialect: b.dialect(), Upload: b.uploadParts, IsAsDefined: b.isAsDefined}, nil
+	return &warehouse.Warehouse{Backend: b, Dialect: b.dialect(), Upload: b.uploadParts, IsAsDefined: b.isAsDefined, Asleep: b}, nil
 }
 
 func (b *backend) signIn(ctx context.Context, config sf.Config) (*login, error) {
@@ -101,7 +106,16 @@ func (b *backend) conn(ctx context.Context) (_ *sql.Conn, err error) {
 	return b.login.conn, nil
 }
 
-// signOut has the next statement sign in again. Only a new login is sure to see what others have committed.
+// renewLogin has the next statement sign in again, since only a new login is sure to see what others have committed.
+// Nothing is under way on the old one, so nothing has to wait for its end.
+func (b *backend) renewLogin() {
+	if b.login != nil {
+		b.endingLogins.Go(b.login.close)
+		b.login = nil
+	}
+}
+
+// signOut ends the login, and all that it has under way. The next statement signs in again.
 func (b *backend) signOut() {
 	if b.login != nil {
 		b.login.close()
@@ -111,6 +125,7 @@ func (b *backend) signOut() {
 
 func (b *backend) Close() error {
 	b.signOut()
+	b.endingLogins.Wait()
 	return nil
 }
 

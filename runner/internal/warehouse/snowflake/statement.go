@@ -22,7 +22,7 @@ func (b *backend) tagged(ctx context.Context) context.Context {
 
 func (b *backend) Run(ctx context.Context, statement warehouse.Statement) (written int64, err error) {
 	if statement.Kind == warehouse.Poll {
-		b.signOut()
+		b.renewLogin()
 	}
 	args := make([]any, len(statement.Args))
 	for i, arg := range statement.Args {
@@ -37,7 +37,7 @@ func (b *backend) Run(ctx context.Context, statement warehouse.Statement) (writt
 		written, err = b.write(ctx, statement.SQL, args...)
 	}
 	if statement.Kind == warehouse.Claim && err == nil {
-		b.signOut()
+		b.renewLogin()
 	}
 	return written, err
 }

@@ -35,6 +35,9 @@ type Change struct {
 	Auditor Auditor
 	// Started is when the task began. If it is set, the log of runs gets a row.
 	Started time.Time
+
+	// isRecovery says that the change is an earlier run's, so this one goes on after it.
+	isRecovery bool
 }
 
 // Auditor is what an audit.Auditor does for a commit.

@@ -17,6 +17,10 @@ func (t *Target) InspectLog(ctx context.Context, task api.TaskPlan) (status ware
 	if log == nil || log.Table == "" || task.History != nil || len(task.Consumers) == 0 {
 		return status, nil
 	}
+	if t.asleep { // It is as the last commit left it.
+		status.Exists = true
+		return status, nil
+	}
 	status.Exists, err = t.Exists(ctx, LogLocation(t.location, log))
 	if status.Exists {
 		status.ReadUpTo = t.readByAll(ctx, task)

@@ -71,6 +71,8 @@ type write struct {
 	intent intent
 	// rebuilt says that DDL has published the rows, so only the state and the log of runs are left to write.
 	rebuilt bool
+	// countsInLog says that the statement which logs the run checks the row count.
+	countsInLog bool
 	// mayHaveReplaced says that DDL was sent which may have replaced or dropped a model.
 	mayHaveReplaced bool
 	// historyColumns are the history's present ones, and viewColumns those of a model's view.
@@ -164,6 +166,10 @@ func (w *write) derive(ctx context.Context) (err error) {
 	if w.part.Derive != nil {
 		w.change, err = w.part.Derive(ctx)
 	}
+	w.change.State.Commit = state.Commit{}
+	if t := w.target; t.Dialect.SlowStatements && !w.change.isRecovery { // It lets the next run save statements.
+		w.change.State.Commit = state.Commit{Token: t.token, Staged: len(t.staged) > 0}
+	}
 	return err
 }
 
@@ -220,13 +226,18 @@ func (w *write) writeRows(ctx context.Context) error {
 	default:
 		return nil
 	}
-	if err != nil {
+	w.countsInLog = t.Dialect.SlowStatements && change.Auditor == nil && !change.Started.IsZero() && w.alone // Else something would rely on it first.
+	if err != nil || w.countsInLog {
 		return err
 	}
-	// The count also catches a table that diverts rows, as by a trigger or to an error log.
+	return t.checkCount(ctx, change.State.Rows)
+}
+
+// checkCount also catches a table that diverts rows, as by a trigger or to an error log.
+func (t *Target) checkCount(ctx context.Context, want int64) error {
 	rows, err := t.countRows(ctx, t.name.SQL)
-	if err == nil && rows != change.State.Rows {
-		return warehouse.RowCountError{Have: rows, Want: change.State.Rows}
+	if err == nil && rows != want {
+		return warehouse.RowCountError{Have: rows, Want: want}
 	}
 	return err
 }
@@ -234,6 +245,9 @@ func (w *write) writeRows(ctx context.Context) error {
 // merge removes rows by their hashes and adds the candidate's. It uses no key, so a wrong key cannot lose a row.
 func (w *write) merge(ctx context.Context) error {
 	t, staged := w.target, w.change.Staged
+	if staged.both.SQL != "" {
+		return w.mergeInOne(ctx)
+	}
 	if staged.Removed > 0 {
 		if err := t.remove(ctx, staged); err != nil {
 			return err
@@ -271,7 +285,7 @@ func (w *write) conclude(ctx context.Context) error {
 	if w.change.Started.IsZero() {
 		return nil
 	}
-	return w.target.logRun(ctx, w.change.State, w.change.Started)
+	return w.target.logRun(ctx, w.change.State, w.change.Started, w.countsInLog)
 }
 
 // afterCommit reports no error: the rows are published, and the next run does what is left.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/viewsync/viewsync/runner/internal/axis"
+	"github.com/viewsync/viewsync/runner/internal/key"
 	"github.com/viewsync/viewsync/runner/internal/schema"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
 )
@@ -31,14 +32,23 @@ func (l Likeness) condition(d *warehouse.Dialect) string {
 	return fmt.Sprintf("T.%s <> C.%[1]s AND %s", d.Column(schema.HashColumn), d.SameValues("T", "C", l.Columns))
 }
 
-// Overlap compares the candidate's keys with the target's.
-func (t *Target) Overlap(ctx context.Context, staged Staged, key schema.Columns) (Overlap, error) {
-	return t.OverlapAlike(ctx, staged, Likeness{Key: key}, nil)
+// CheckKey counts the candidate's keys, and compares them with the target's.
+// If it is given columns to compare, it also counts the rows which land alike. The window may be nil.
+func (t *Target) CheckKey(ctx context.Context, staged Staged, likeness Likeness, window *axis.Window) (counts key.Counts, overlap Overlap, err error) {
+	candidate := tableRows{t, staged.Candidate}
+	query, kind, into := t.overlapQuery(staged, likeness, window, &overlap)
+	if t.Dialect.SlowStatements {
+		query = "SELECT * FROM (" + query + ") A CROSS JOIN (" + candidate.countQuery(likeness.Key) + ") B"
+		into = append(into, &counts.Rows, &counts.Distinct, &counts.Nulls)
+	} else if counts, err = candidate.Count(ctx, likeness.Key); err != nil {
+		return counts, overlap, err
+	}
+	err = t.queryRow(ctx, kind, query, into...)
+	return counts, overlap, t.diagnose(ctx, err)
 }
 
-// OverlapAlike is Overlap that in the same query counts the rows which land alike, if it is given columns to compare. The window may be nil.
-func (t *Target) OverlapAlike(ctx context.Context, staged Staged, likeness Likeness, window *axis.Window) (overlap Overlap, err error) {
-	d, kind := t.Dialect, warehouse.Routine
+func (t *Target) overlapQuery(staged Staged, likeness Likeness, window *axis.Window, overlap *Overlap) (query string, kind warehouse.StatementKind, into []any) {
+	d := t.Dialect
 	leaving, removals := "FALSE", ""
 	if staged.Removed > 0 { // Unlike IN, a join can go to the disk.
 		leaving, removals = "R."+d.Column(schema.HashColumn)+" IS NOT NULL", " LEFT"+t.joinByHash(staged.Removals)
@@ -54,9 +64,8 @@ func (t *Target) OverlapAlike(ctx context.Context, staged Staged, likeness Liken
 		flags += fmt.Sprintf(", MAX(CASE WHEN %s THEN 1 ELSE 0 END) AS ALIKE, MAX(CASE WHEN %s THEN 1 ELSE 0 END) AS OUTSIDE", likeness.condition(d), outside)
 		kind = warehouse.Unbounded
 	}
-	err = t.queryRow(ctx, kind, fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s T%s%s GROUP BY %s) G",
-		sums, flags, t.name.SQL, t.joinByKey(staged.Candidate, likeness.Key), removals, strings.Join(d.Key("T", likeness.Key), ", ")), into...)
-	return overlap, t.diagnose(ctx, err)
+	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s T%s%s GROUP BY %s) G",
+		sums, flags, t.name.SQL, t.joinByKey(staged.Candidate, likeness.Key), removals, strings.Join(d.Key("T", likeness.Key), ", ")), kind, into
 }
 
 func (t *Target) joinByHash(removals warehouse.Name) string {

@@ -26,32 +26,53 @@ func (t *Target) CountWithin(ctx context.Context, window *axis.Window) (int64, e
 
 // Hashes passes on the hashes of the rows in a window, or of all, until each returns false. rows is their number.
 func (t *Target) Hashes(ctx context.Context, window *axis.Window, rows int64, each func(rowhash.Hash) bool) error {
-	if rows == 0 {
+	switch {
+	case rows == 0:
 		return nil
+	case t.asleep:
+		return t.notedHashes(ctx, window, each)
 	}
 	return t.hashes(ctx, t.within(window), rows, each)
 }
 
+// AddsUpTo reports whether the hashes of the target's rows, of which there are so many, have this sum. A note is written only if they do.
+func (t *Target) AddsUpTo(ctx context.Context, rows int64, want string) (bool, error) {
+	if t.asleep {
+		return true, nil
+	}
+	var sum rowhash.Hash
+	err := t.Hashes(ctx, nil, rows, func(hash rowhash.Hash) bool {
+		sum = sum.Plus(hash)
+		return true
+	})
+	return err == nil && sum.Hex() == want, err
+}
+
 // HashesWithin returns the hashes of the rows in a window, where their number is not known.
-func (t *Target) HashesWithin(ctx context.Context, window *axis.Window) ([]rowhash.Hash, error) {
-	return t.collectHashes(ctx, t.within(window))
+func (t *Target) HashesWithin(ctx context.Context, window *axis.Window) (all []rowhash.Hash, err error) {
+	if t.asleep {
+		err = t.notedHashes(ctx, window, collectInto(&all))
+	} else {
+		err = t.hashes(ctx, t.within(window), 0, collectInto(&all))
+	}
+	return all, err
 }
 
 // HashesOfKeys returns the hashes of the rows that share their key with one of a candidate's, perhaps more than once.
-func (t *Target) HashesOfKeys(ctx context.Context, candidate warehouse.Name, key schema.Columns) ([]rowhash.Hash, error) {
-	return t.collectHashes(ctx, t.joinByKey(candidate, key))
+func (t *Target) HashesOfKeys(ctx context.Context, candidate warehouse.Name, key schema.Columns) (all []rowhash.Hash, err error) {
+	err = t.hashes(ctx, t.joinByKey(candidate, key), 0, collectInto(&all))
+	return all, err
 }
 
 func (t *Target) joinByKey(candidate warehouse.Name, key schema.Columns) string {
 	return " JOIN " + candidate.SQL + " C ON " + t.Dialect.EqualKeys("T", "C", key)
 }
 
-func (t *Target) collectHashes(ctx context.Context, rest string) (all []rowhash.Hash, err error) {
-	err = t.hashes(ctx, rest, 0, func(hash rowhash.Hash) bool {
-		all = append(all, hash)
+func collectInto(all *[]rowhash.Hash) func(rowhash.Hash) bool {
+	return func(hash rowhash.Hash) bool {
+		*all = append(*all, hash)
 		return true
-	})
-	return all, err
+	}
 }
 
 func (t *Target) hashes(ctx context.Context, rest string, rows int64, each func(rowhash.Hash) bool) error {

@@ -58,15 +58,7 @@ func (t *Target) InspectModel(ctx context.Context) (*state.State, *warehouse.Obj
 }
 
 func (t *Target) inspect(ctx context.Context) error {
-	row, err := t.readStateRow(ctx, t.location, warehouse.Routine)
-	if err != nil {
-		return err
-	}
-	if t.stored != nil && t.stored.text == row.text && row.intent.encode() == "" && t.stored.intent.encode() == "" {
-		return nil // No run has published since the last inspection.
-	}
-
-	now := &stored{stateRow: row}
+	now := &stored{}
 	description, err := t.describe(ctx, t.name)
 	switch {
 	case description != nil && description.IsView:
@@ -75,12 +67,28 @@ func (t *Target) inspect(ctx context.Context) error {
 		return err
 	case description != nil:
 		now.columns = description.Columns
-		if now.rows, err = t.countRows(ctx, t.name.SQL); err != nil {
-			return err
-		}
 	}
-	t.stored = now
-	return nil
+	if now.stateRow, now.rows, err = t.readStateAndCount(ctx, warehouse.Routine, description != nil); err == nil {
+		t.stored = now
+	}
+	return err
+}
+
+// isWhole reports whether the inspected table has the columns of its state. If not, a commit may have come between the look at each.
+func (t *Target) isWhole() bool {
+	return t.stored.text == "" && t.stored.columns == nil || t.hasColumns(t.storedState.Columns)
+}
+
+// inspectAgain goes by the last inspection if no run has published since.
+func (t *Target) inspectAgain(ctx context.Context) error {
+	if t.stored == nil || t.stored.intent.encode() != "" || !t.isWhole() {
+		return t.inspect(ctx)
+	}
+	row, err := t.readStateRow(ctx, t.location, warehouse.Routine)
+	if err != nil || row.text == t.stored.text && row.intent.encode() == "" {
+		return err
+	}
+	return t.inspect(ctx)
 }
 
 func (t *Target) describeWithExtras(ctx context.Context) (_ *warehouse.Description, err error) {
@@ -96,6 +104,9 @@ func (t *Target) describeWithExtras(ctx context.Context) (_ *warehouse.Descripti
 // found shows the table as it will be once any unfinished change of shape has been finished or undone.
 func (t *Target) found() (found warehouse.Found, err error) {
 	text, stray, err := t.resolveIntent()
+	if t.note != nil && t.note.Stored == text {
+		text = t.note.Latest
+	}
 	if err == nil && text != "" {
 		found.State, err = state.Decode(text)
 	}
@@ -171,6 +182,9 @@ func (t *Target) historyColumns(ctx context.Context) (schema.Columns, error) {
 
 // InspectHistory says what is under the history's name.
 func (t *Target) InspectHistory(ctx context.Context) (warehouse.HistoryStatus, error) {
+	if t.asleep { // It is as the last commit left it.
+		return warehouse.HistoryFilled, nil
+	}
 	columns, err := t.historyColumns(ctx)
 	switch {
 	case err != nil || columns == nil:

@@ -69,8 +69,11 @@ func (t *Target) resolveIntent() (encodedState string, stray []string, err error
 	return t.stored.text, stray, nil
 }
 
-// recoverIntent finishes or undoes an earlier run's change of shape.
+// recoverIntent finishes or undoes an earlier run's change of shape, if there is one.
 func (t *Target) recoverIntent(ctx context.Context) error {
+	if t.stored.intent.encode() == "" {
+		return nil
+	}
 	encoded, stray, err := t.resolveIntent()
 	switch {
 	case err != nil:
@@ -93,7 +96,7 @@ func (t *Target) recordRebuild(ctx context.Context, encodedState string) error {
 		return err
 	}
 	started := time.Now().Add(-time.Duration(rebuilt.LastRun.Result.DurationMillis) * time.Millisecond)
-	_, _, err = Commit(ctx, []Part{{Target: t, Change: Change{State: *rebuilt, Started: started}}})
+	_, _, err = Commit(ctx, []Part{{Target: t, Change: Change{State: *rebuilt, Started: started, isRecovery: true}}})
 	return err
 }
 

@@ -42,12 +42,16 @@ func (r tableRows) Count(ctx context.Context, columns schema.Columns) (counts ke
 	if rows, proven, err := r.proveUnique(ctx, columns); proven || err != nil {
 		return key.Counts{Rows: rows, Distinct: rows}, err
 	}
-	// COUNT(DISTINCT a, b) would skip rows with a NULL.
-	d := r.target.Dialect
-	err = r.queryRow(ctx, fmt.Sprintf("SELECT COALESCE(SUM(N), 0), COUNT(*), COALESCE(SUM(Z), 0) FROM "+
-		"(SELECT COUNT(*) AS N, COUNT(CASE WHEN %s THEN 1 END) AS Z FROM %s T GROUP BY %s) G",
-		d.Each(columns, "T.%s IS NULL", " OR "), r.table.SQL, strings.Join(d.Key("T", columns), ", ")), &counts.Rows, &counts.Distinct, &counts.Nulls)
+	err = r.queryRow(ctx, r.countQuery(columns), &counts.Rows, &counts.Distinct, &counts.Nulls)
 	return counts, err
+}
+
+// countQuery groups, since COUNT(DISTINCT a, b) would skip rows with a NULL.
+func (r tableRows) countQuery(columns schema.Columns) string {
+	d := r.target.Dialect
+	return fmt.Sprintf("SELECT COALESCE(SUM(N), 0), COUNT(*), COALESCE(SUM(Z), 0) FROM "+
+		"(SELECT COUNT(*) AS N, COUNT(CASE WHEN %s THEN 1 END) AS Z FROM %s T GROUP BY %s) G",
+		d.Each(columns, "T.%s IS NULL", " OR "), r.table.SQL, strings.Join(d.Key("T", columns), ", "))
 }
 
 func (r tableRows) Profile(ctx context.Context, columns schema.Columns) (profiles []key.Profile, err error) {

@@ -32,6 +32,8 @@ type Staged struct {
 	Candidate, Removals warehouse.Name
 	// Removed is how many hashes Removals has.
 	Removed int64
+	// both is the table that those two select from, if they are not tables of their own.
+	both warehouse.Name
 }
 
 type stagedTable struct {
@@ -41,7 +43,9 @@ type stagedTable struct {
 
 // Each staged table has a name that starts with one of these, so that a later claim finds all that a killed run has left.
 
-func (t *Target) stagedPrefix() string { return "staged_" + t.name.ID() + "_" }
+const stagedKind = "staged_"
+
+func (t *Target) stagedPrefix() string { return stagedKind + t.name.ID() + "_" }
 
 func (t *Target) candidatePrefix() string { return warehouse.CandidatePrefix + t.name.ID() + "_" }
 
@@ -60,6 +64,9 @@ func (t *Target) mayBeRenamed(rows Rows) bool {
 }
 
 func (t *Target) load(ctx context.Context, load warehouse.Load) (warehouse.Name, error) {
+	if err := t.ClaimLate(ctx); err != nil {
+		return warehouse.Name{}, err
+	}
 	load.Name = t.newStagedName(load.Final != nil)
 	name, err := t.warehouse.Load(t.tagged(ctx), load)
 	t.staged = append(t.staged, stagedTable{name: cmp.Or(name, load.Name)})
@@ -127,6 +134,10 @@ func (t *Target) discardEarlierRuns(ctx context.Context) error {
 	if err := t.confirmClaim(ctx); err != nil {
 		return err
 	}
+	return t.discardLeftOver(ctx, tables)
+}
+
+func (t *Target) discardLeftOver(ctx context.Context, tables []warehouse.Object) error {
 	for _, table := range tables {
 		// One that an earlier run still holds a lock on is left to that run, or to the next.
 		if err := t.warehouse.Discard(t.tagged(ctx), table.Name, true); err != nil && !t.isLockedOut(err) {

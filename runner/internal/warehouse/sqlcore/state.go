@@ -1,9 +1,12 @@
 package sqlcore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,9 +22,16 @@ import (
 type stateRow struct {
 	text   string
 	intent intent
+	// token is read only with a count.
+	token string
 }
 
-func (s Session) readStateRow(ctx context.Context, target api.Location, kind warehouse.StatementKind) (row stateRow, err error) {
+func (s Session) readStateRow(ctx context.Context, target api.Location, kind warehouse.StatementKind) (stateRow, error) {
+	return s.readStateRowWith(ctx, target, kind, "")
+}
+
+// readStateRowWith also scans the further values that follow in the select list.
+func (s Session) readStateRowWith(ctx context.Context, target api.Location, kind warehouse.StatementKind, further string, values ...any) (row stateRow, err error) {
 	var text, intentText sql.NullString
 	selected, into := "STATE, INTENT", []any{&text, &intentText}
 	if s.Dialect.TransactionalDDL {
@@ -29,8 +39,8 @@ func (s Session) readStateRow(ctx context.Context, target api.Location, kind war
 	}
 	table, condition := s.Dialect.State(target)
 	_, err = s.run(ctx, warehouse.Statement{
-		SQL: "SELECT " + selected + " FROM " + table.SQL + where(condition), Kind: kind,
-		Each: func(row warehouse.Row) error { return row.Scan(into...) },
+		SQL: "SELECT " + selected + further + " FROM " + table.SQL + where(condition), Kind: kind,
+		Each: func(row warehouse.Row) error { return row.Scan(slices.Concat(into, values)...) },
 	})
 	if warehouse.HasCause(err, warehouse.Missing) {
 		return stateRow{}, nil
@@ -40,6 +50,21 @@ func (s Session) readStateRow(ctx context.Context, target api.Location, kind war
 	}
 	row.text = text.String
 	return row, err
+}
+
+// readStateAndCount counts the target's rows too, if it has a table. Where there is a state, one statement does both.
+func (t *Target) readStateAndCount(ctx context.Context, kind warehouse.StatementKind, hasTable bool) (row stateRow, rows int64, err error) {
+	count := "0"
+	if hasTable {
+		count = "(SELECT COUNT(*) FROM " + t.name.SQL + ")"
+	}
+	var token sql.NullString
+	row, err = t.readStateRowWith(ctx, t.location, kind, ", TOKEN, "+count, &token, &rows)
+	row.token = token.String
+	if err == nil && hasTable && !token.Valid {
+		rows, err = t.countRows(ctx, t.name.SQL)
+	}
+	return row, rows, err
 }
 
 // where joins the conditions that are not empty.
@@ -108,8 +133,8 @@ func (t *Target) fenced(ctx context.Context, kind warehouse.StatementKind, assig
 // confirmClaim asks with a write, since a read could be stale.
 func (t *Target) confirmClaim(ctx context.Context) error { return t.fenced(ctx, warehouse.Routine) }
 
-// logRun adds the row for the run that a state names to the log of runs.
-func (t *Target) logRun(ctx context.Context, published state.State, started time.Time) error {
+// logRun adds the row for the run that a state names to the log of runs. If asked, the same statement checks the target's row count.
+func (t *Target) logRun(ctx context.Context, published state.State, started time.Time, checksCount bool) error {
 	owner, result := published.Owner, published.LastRun.Result
 	args := []string{published.LastRun.ID, owner.Namespace, owner.Pipeline, result.Task, owner.Relation, t.name.Schema, t.name.Table, string(result.Mode)}
 	for _, number := range []int64{published.Generation, result.Rows.Read, result.Rows.Inserted, result.Rows.Updated, result.Rows.Deleted} {
@@ -121,7 +146,14 @@ func (t *Target) logRun(ctx context.Context, published state.State, started time
 	for i := range args {
 		values = append(values, t.Dialect.Parameter(i+1, warehouse.RunsColumns[i].Type.Kind))
 	}
-	_, err := t.run(ctx, warehouse.Statement{Args: args, SQL: "INSERT INTO " + t.workTable("runs").SQL +
-		" (" + t.Dialect.Each(warehouse.RunsColumns, "%s", ", ") + ") SELECT " + strings.Join(values, ", ") + ", " + t.Dialect.Now})
-	return err
+	statement := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s, %s",
+		t.workTable("runs").SQL, t.Dialect.Each(warehouse.RunsColumns, "%s", ", "), strings.Join(values, ", "), t.Dialect.Now)
+	if checksCount {
+		statement += fmt.Sprintf(" FROM (SELECT COUNT(*) AS N FROM %s) C WHERE C.N = %d", t.name.SQL, published.Rows)
+	}
+	logged, err := t.run(ctx, warehouse.Statement{SQL: statement, Args: args})
+	if err != nil || !checksCount || logged == 1 {
+		return err
+	}
+	return cmp.Or(t.checkCount(ctx, published.Rows), errors.New("the row count changed during the commit, which was taken back: run again"))
 }

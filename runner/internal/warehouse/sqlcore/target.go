@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
-	"github.com/viewsync/viewsync/internal/landing"
 	"github.com/viewsync/viewsync/runner/internal/fault"
 	"github.com/viewsync/viewsync/runner/internal/state"
 	"github.com/viewsync/viewsync/runner/internal/warehouse"
@@ -19,6 +18,12 @@ type Target struct {
 	name     warehouse.Name
 	token    string
 	claimed  bool
+	shared   *Shared
+
+	// note is the one that was last read, if any. While asleep, stored comes from that, and lateLook follows a claim.
+	note     *note
+	asleep   bool
+	lateLook *signatureRequest
 
 	// stored and storedState are what the last inspection found.
 	stored      *stored
@@ -33,8 +38,15 @@ type Target struct {
 }
 
 // NewTarget returns a task's Target.
-func NewTarget(w *warehouse.Warehouse, task string, at api.Location) *Target {
-	return &Target{Session: NewSession(w, warehouse.Task{Name: task, Target: at.Table}), location: at, name: w.Dialect.Name(at), token: rand.Text()}
+func NewTarget(w *warehouse.Warehouse, shared *Shared, task string, at api.Location) *Target {
+	return &Target{
+		Session: NewSession(w, warehouse.Task{Name: task, Target: at.Table}), shared: shared, location: at, name: w.Dialect.Name(at), token: rand.Text(),
+	}
+}
+
+// HoldWarehouse keeps the run's other tasks from a warehouse that they use in turns.
+func (t *Target) HoldWarehouse(ctx context.Context) (release func(), err error) {
+	return t.warehouse.Hold(ctx)
 }
 
 // Location returns where the table is.
@@ -56,68 +68,6 @@ func (t *Target) besideTarget(table string) warehouse.Name {
 	at := t.location
 	at.Table.Table = table
 	return t.Dialect.Name(at)
-}
-
-// Claim writes a fresh token into the state, which bars earlier runs from publishing, and finishes what they have left
-// half done. It returns the table as it then is. A second call takes nothing back from a later run.
-func (t *Target) Claim(ctx context.Context) (warehouse.Found, error) {
-	if t.claimed {
-		t.stored = nil // A commit that failed may have changed the table's shape.
-	}
-	err := t.claim(ctx)
-	if err == nil {
-		err = t.inspect(ctx)
-	}
-	if err == nil && t.stored.intent.encode() != "" {
-		err = t.recoverIntent(ctx)
-	}
-	if err != nil {
-		return warehouse.Found{}, t.diagnose(ctx, err)
-	}
-	return t.found()
-}
-
-// ClaimModel is Claim for a model, whose table or view may have any columns. It returns only the state, which is empty for a new one.
-func (t *Target) ClaimModel(ctx context.Context) (state.State, error) {
-	if err := t.claim(ctx); err != nil {
-		return state.State{}, t.diagnose(ctx, err)
-	}
-	stored, err := t.StateAt(ctx, t.location)
-	return warehouse.Found{State: stored}.Stored(), t.diagnose(ctx, err)
-}
-
-func (t *Target) claim(ctx context.Context) error {
-	if t.claimed {
-		return t.fenced(ctx, warehouse.Claim)
-	}
-	table, condition := t.Dialect.State(t.location)
-	takeToken := warehouse.Statement{
-		SQL:  "UPDATE " + table.SQL + " SET TOKEN = " + t.Dialect.Parameter(1, landing.Text) + where(condition),
-		Args: []string{t.token}, Kind: warehouse.Claim,
-	}
-	rows, err := t.run(ctx, takeToken)
-	if warehouse.HasCause(err, warehouse.Missing) || err == nil && rows == 0 {
-		if err = t.warehouse.SetUp(t.tagged(ctx), t.location); err == nil {
-			rows, err = t.run(ctx, takeToken)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if rows != 1 {
-		cure := "DROP TABLE " + table.SQL
-		if condition != "" {
-			cure = "DELETE FROM " + table.SQL + where(condition)
-		}
-		return fault.New(api.ReasonDestinationFailed, "its state has %d rows, and needs one: run %s, then sync once with allow Adopt", rows, cure)
-	}
-	t.claimed = true
-	return t.discardEarlierRuns(ctx)
-}
-
-// isSuperseded is for use outside a transaction.
-func (t *Target) isSuperseded(ctx context.Context) bool {
-	return t.claimed && !t.Dialect.Exclusive && errors.Is(t.confirmClaim(ctx), warehouse.ErrSuperseded)
 }
 
 // diagnose finds out why a statement about the target has failed, and gives the error its reason and its fix. It may ask the warehouse:

@@ -49,12 +49,12 @@ func (s suite) requireTimes(column string, generations ...int64) {
 func (s suite) merge() {
 	s.load(1, pairs("1|1", "2|1", "3|1"))
 	part := s.merging(2, pairs("2|9", "4|1"), pairs())
-	overlap, err := part.Target.Overlap(s.Context(), part.Change.Staged, idKey)
+	_, overlap, err := part.Target.CheckKey(s.Context(), part.Change.Staged, sqlcore.Likeness{Key: idKey}, nil)
 	require.NoError(s, err)
 	require.Equal(s, sqlcore.Overlap{Staying: 1}, overlap)
 
 	part = s.merging(2, pairs("2|9", "4|1"), pairs("2|1", "3|1"))
-	overlap, err = part.Target.Overlap(s.Context(), part.Change.Staged, idKey)
+	_, overlap, err = part.Target.CheckKey(s.Context(), part.Change.Staged, sqlcore.Likeness{Key: idKey}, nil)
 	require.NoError(s, err)
 	require.Equal(s, sqlcore.Overlap{Leaving: 1}, overlap)
 

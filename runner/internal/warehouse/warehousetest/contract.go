@@ -85,4 +85,14 @@ func Run(t *testing.T, open func(*testing.T) Subject) {
 			test.run(s.on(`The "Table" \ it's`))
 		})
 	}
+	t.Run("what only some warehouses offer", func(t *testing.T) {
+		subject := open(t)
+		s := suite{T: t, warehouse: subject.Warehouse, dialect: subject.Warehouse.Dialect, at: subject.Home}
+		if s.dialect.SlowStatements {
+			s.on(`Merged "in" \ one's`).mergeInOne()
+		}
+		if s.warehouse.Asleep != nil {
+			s.on(`Noted "in" \ one's`).notes()
+		}
+	})
 }

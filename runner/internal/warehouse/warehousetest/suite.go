@@ -41,7 +41,10 @@ func (s suite) inWorkSchema(table string) suite {
 
 func (s suite) name() warehouse.Name { return s.dialect.Name(s.at) }
 
-func (s suite) target() *sqlcore.Target { return sqlcore.NewTarget(s.warehouse, task, s.at) }
+func (s suite) target() *sqlcore.Target {
+	same := func(context.Context) (*warehouse.Warehouse, error) { return s.warehouse, nil }
+	return sqlcore.NewTarget(s.warehouse, sqlcore.NewShared(1, same), task, s.at)
+}
 
 func (s suite) claim() *sqlcore.Target {
 	s.Helper()
@@ -154,6 +157,8 @@ func (s suite) requireHashes(generation int64, data table) {
 	found := s.inspect()
 	require.Equal(s, &warehouse.Table{Shape: data.columns.Shape(), HasOwnColumns: true, Rows: int64(len(data.rows))}, found.Table)
 	found.State.LastRun.Result.Audits = nil // commit has checked them.
+	require.Equal(s, s.dialect.SlowStatements, found.State.Commit.Token != "")
+	found.State.Commit = state.Commit{}
 	require.Equal(s, new(stateOf(generation, data.columns, len(data.rows))), found.State)
 
 	var hashes []rowhash.Hash
