@@ -89,7 +89,7 @@ func prepareMariaDB(ctx context.Context, b *bench, rows int) ([]step, []line, er
 			s.change, s.floor(floor), s.sync(ctx, changed, noPreCheck, api.ModeRowHash, 10),
 			s.change, s.sync(ctx, checked, defaults, api.ModeRowHash, 10),
 		}, []line{
-			{name: floor}, {unchanged, floor, nil}, {changed, floor, nil}, {checked, floor, nil}, {firstRun, floor, nil},
+			{name: floor}, {unchanged, floor, nil}, {changed, floor, nil}, {checked, floor, []target{timesFloor(1.35)}}, {firstRun, floor, nil},
 		}, err
 }
 
@@ -126,7 +126,7 @@ func prepareScale(ctx context.Context, b *bench, rows int) (round []step, lines 
 }
 
 func prepareLarge(ctx context.Context, b *bench, rows int) ([]step, []line, error) {
-	return prepareShape(ctx, b, "documents", rows, fmt.Sprintf("CALL add_documents(%d, 4)", rows))
+	return prepareShape(ctx, b, "documents", rows, fmt.Sprintf("CALL add_documents(%d, 4)", rows), timesFloor(2.5))
 }
 
 func prepareWide(ctx context.Context, b *bench, rows int) ([]step, []line, error) {
@@ -134,7 +134,7 @@ func prepareWide(ctx context.Context, b *bench, rows int) ([]step, []line, error
 }
 
 // prepareShape holds another view to the same memory as the orders.
-func prepareShape(ctx context.Context, b *bench, name string, rows int, statements string) ([]step, []line, error) {
+func prepareShape(ctx context.Context, b *bench, name string, rows int, statements string, ofFull ...target) ([]step, []line, error) {
 	source, err := startPostgres(ctx, b.sandbox)
 	if err != nil {
 		return nil, nil, err
@@ -145,7 +145,7 @@ func prepareShape(ctx context.Context, b *bench, name string, rows int, statemen
 		[]line{
 			{name: floor},
 			{checked, floor, []target{megabytes(rowHashMB)}},
-			{firstRun, floor, []target{megabytes(fullMB)}},
+			{firstRun, floor, append(ofFull, megabytes(fullMB))},
 			{upload, floor, []target{megabytes(fullMB)}},
 		}, err
 }

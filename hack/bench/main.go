@@ -23,6 +23,8 @@ import (
 type suite struct {
 	// rows and rounds are the defaults.
 	rows, rounds int
+	// unit is what rows counts, if not rows.
+	unit string
 	// prepare loads the source, and returns one round and the lines of the table.
 	prepare func(ctx context.Context, b *bench, rows int) (round []step, lines []line, err error)
 }
@@ -32,6 +34,8 @@ type step func() error
 var suites = map[string]suite{
 	"postgres":      {rows: 2_000_000, rounds: 5, prepare: preparePostgres},
 	"into-postgres": {rows: 2_000_000, rounds: 5, prepare: prepareIntoPostgres},
+	"skipping":      {rows: 2_000_000, rounds: 5, prepare: prepareSkipping},
+	"small-views":   {rows: 200, unit: "views", rounds: 3, prepare: prepareSmallViews},
 	"mariadb":       {rows: 2_000_000, rounds: 5, prepare: prepareMariaDB},
 	"snowflake":     {rows: 2_000_000, rounds: 3, prepare: prepareSnowflake},
 	"scale":         {rows: 2_000_000, rounds: 3, prepare: prepareScale},
@@ -42,7 +46,7 @@ var suites = map[string]suite{
 func main() {
 	known := strings.Join(slices.Sorted(maps.Keys(suites)), ", ")
 	cases := flag.String("case", "postgres,into-postgres", "some of "+known+", with commas between them")
-	rows := flag.Int("rows", 0, "rows in the view, if not the case's own number")
+	rows := flag.Int("rows", 0, "rows in the view, or views in small-views, if not the case's own number")
 	rounds := flag.Int("rounds", 0, "times to make each run, if not the case's own number")
 	chart := flag.String("chart", "", "the file to draw the first case's times into, as SVG")
 	baseline := flag.String("baseline", "", "another build of viewsync, to make the same runs and be compared with")
@@ -77,7 +81,7 @@ func run(ctx context.Context, chosen suite, baseline, chart string) (err error) 
 		return err
 	}
 	defer func() { err = errors.Join(err, sandbox.Close()) }()
-	b := &bench{sandbox: sandbox, times: map[string][]time.Duration{}, peakBytes: map[string]int64{}}
+	b := &bench{sandbox: sandbox, times: map[string][]time.Duration{}, peakBytes: map[string]int64{}, sent: map[string]tally{}}
 	if baseline != "" {
 		b.baseline = &program{isBaseline: true}
 		if b.baseline.path, err = exec.LookPath(baseline); err != nil {
@@ -87,7 +91,8 @@ func run(ctx context.Context, chosen suite, baseline, chart string) (err error) 
 	if b.today.path, err = testenv.Build(ctx, "viewsync"); err != nil {
 		return err
 	}
-	log.Printf("loading %d rows", chosen.rows)
+	unit := cmp.Or(chosen.unit, "rows")
+	log.Printf("loading %d %s", chosen.rows, unit)
 	round, lines, err := chosen.prepare(ctx, b, chosen.rows)
 	if err != nil {
 		return err
@@ -100,7 +105,11 @@ func run(ctx context.Context, chosen suite, baseline, chart string) (err error) 
 		}
 	}
 
-	caption := fmt.Sprintf("%d rows, medians of %d interleaved rounds on %d cores", chosen.rows, chosen.rounds, runtime.NumCPU())
+	if err := inTurn(b.atEnd...); err != nil {
+		return err
+	}
+
+	caption := fmt.Sprintf("%d %s, medians of %d interleaved rounds on %d cores", chosen.rows, unit, chosen.rounds, runtime.NumCPU())
 	fmt.Printf("\n%s\n\n%s%s%s\n", caption, b.table(lines), b.refreshTable(), b.baselineTable(lines))
 	if chart == "" {
 		return nil

@@ -50,6 +50,10 @@ type bench struct {
 	round     int
 	times     map[string][]time.Duration
 	peakBytes map[string]int64
+	// sent is the most that the stand-in got in a round.
+	sent map[string]tally
+	// atEnd is what has to follow the last round.
+	atEnd []step
 	// autoChose is the way that refresh: Auto took last.
 	autoChose api.Mode
 }

@@ -9,7 +9,7 @@ import (
 // line is a row of the table.
 type line struct {
 	name string
-	// floor names the run that it is held against. A floor has none.
+	// floor names the run that it is held against. A floor has none, and nor has a run with targets in seconds.
 	floor   string
 	targets []target
 }
@@ -29,6 +29,15 @@ func timesFloor(most float64) target {
 		return fmt.Sprintf("%g× the floor", most), b.ratio(of) <= most
 	}
 }
+
+// seconds is for a run whose time is spent on a delay that the benchmark sets.
+func seconds(most float64) target {
+	return func(b *bench, of line) (string, bool) {
+		return fmt.Sprintf("%g s (%d statements)", most, b.sent[of.name].Statements), b.median(of.name) <= most
+	}
+}
+
+func noWakeUp(b *bench, of line) (string, bool) { return "no wake-up", b.sent[of.name].WakeUps == 0 }
 
 func beats(other string) target {
 	return func(b *bench, of line) (string, bool) { return "the peer's time", b.median(of.name) < b.median(other) }
@@ -59,9 +68,11 @@ func (b *bench) table(lines []line) string {
 	var text strings.Builder
 	text.WriteString("| Run | Time | Range | Against the floor | Peak memory | Targets |\n|---|---|---|---|---|---|\n")
 	for _, each := range lines {
-		memory := fmt.Sprintf("%d MB", b.peakBytes[each.name]/1e6)
-		if each.floor == "" {
+		ratio, memory := fmt.Sprintf("%.2f", b.ratio(each)), fmt.Sprintf("%d MB", b.peakBytes[each.name]/1e6)
+		if each.floor == "" && len(each.targets) == 0 {
 			memory = "" // A child's peak is never below its parent's, and a client's own is.
+		} else if each.floor == "" {
+			ratio = ""
 		}
 		var verdicts []string
 		for _, judge := range each.targets {
@@ -71,8 +82,8 @@ func (b *bench) table(lines []line) string {
 				verdicts = append(verdicts, goal+": **missed**")
 			}
 		}
-		fmt.Fprintf(&text, "| %s | %.2f s | %.2f to %.2f | %.2f | %s | %s |\n", each.name, b.median(each.name),
-			slices.Min(b.times[each.name]).Seconds(), slices.Max(b.times[each.name]).Seconds(), b.ratio(each), memory, strings.Join(verdicts, "; "))
+		fmt.Fprintf(&text, "| %s | %.2f s | %.2f to %.2f | %s | %s | %s |\n", each.name, b.median(each.name),
+			slices.Min(b.times[each.name]).Seconds(), slices.Max(b.times[each.name]).Seconds(), ratio, memory, strings.Join(verdicts, "; "))
 	}
 	return text.String()
 }

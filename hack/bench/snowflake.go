@@ -6,11 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	api "github.com/viewsync/viewsync/api/v1alpha1"
@@ -54,76 +52,13 @@ func (s *subject) timeUpload(ctx context.Context, viewsync program, settings str
 	command.Stdout, command.Stderr, command.Env = &output, os.Stderr, append(os.Environ(), "SSL_CERT_FILE="+storage.CertificateFile)
 	start := time.Now()
 	runErr := command.Run()
-	firstCopy, stopErr := account.stop()
+	sent, tallyErr := account.reset(0)
 	var result api.TaskResult
-	if err := errors.Join(runErr, stopErr, json.NewDecoder(bytes.NewReader(output.Bytes())).Decode(&result)); err != nil {
+	if err := errors.Join(runErr, tallyErr, account.stop(), json.NewDecoder(bytes.NewReader(output.Bytes())).Decode(&result)); err != nil {
 		return fmt.Errorf("%s: %w: %s", viewsync.label(upload), err, &output)
 	}
-	s.record(viewsync.label(upload), firstCopy.Sub(start), command)
+	s.record(viewsync.label(upload), sent.FirstCopy.Sub(start), command)
 	return s.checkWork(viewsync.label(upload), result, api.ModeFull, 1000)
-}
-
-// standIn is a process of its own, since it holds the rows, and a child's peak memory is never below its parent's.
-type standIn struct {
-	command *exec.Cmd
-	input   io.WriteCloser
-	output  *json.Decoder
-	secret  json.RawMessage
-}
-
-func startStandIn(ctx context.Context, sandbox *testenv.Sandbox, storage *testenv.S3) (*standIn, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	command := exec.CommandContext(ctx, self, "-stand-in", sandbox.Dir)
-	command.Dir, command.Stderr = sandbox.Dir, os.Stderr
-	input, inputErr := command.StdinPipe()
-	output, outputErr := command.StdoutPipe()
-	if err := errors.Join(inputErr, outputErr); err != nil {
-		return nil, err
-	}
-	if err := sandbox.Start(command); err != nil {
-		return nil, err
-	}
-	account := &standIn{command: command, input: input, output: json.NewDecoder(output)}
-	if err := json.NewEncoder(input).Encode(storage); err != nil {
-		return nil, err
-	}
-	return account, account.output.Decode(&account.secret)
-}
-
-func (s *standIn) stop() (firstCopy time.Time, err error) {
-	err = errors.Join(s.input.Close(), s.output.Decode(&firstCopy), s.command.Wait())
-	return firstCopy, err
-}
-
-// serveStandIn is the other end of a standIn. It reads where S3 is, and writes its Secret. Once its input ends, it writes the time of the first COPY.
-func serveStandIn(ctx context.Context, dir string) (err error) {
-	var storage testenv.S3
-	if err := json.NewDecoder(os.Stdin).Decode(&storage); err != nil {
-		return err
-	}
-	server, err := snowflaketest.Start(ctx, dir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, server.Close()) }()
-	var firstCopy atomic.Pointer[time.Time]
-	server.Intercept(func(statement snowflaketest.Statement) snowflaketest.Fault {
-		if statement.Form == "copy" {
-			firstCopy.CompareAndSwap(nil, new(time.Now()))
-		}
-		return snowflaketest.Fault{}
-	})
-	output := json.NewEncoder(os.Stdout)
-	if err := errors.Join(server.StageOn(&storage), output.Encode(server.Secret())); err != nil {
-		return err
-	}
-	if _, err := io.Copy(io.Discard, os.Stdin); err != nil {
-		return err
-	}
-	return output.Encode(firstCopy.Load())
 }
 
 // prepareSnowflake has only the load into Snowflake.

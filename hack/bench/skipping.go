@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	api "github.com/viewsync/viewsync/api/v1alpha1"
+)
+
+const (
+	skipping = "skipUnchanged: {}"
+	noKey    = "keyless: true"
+
+	skipped         = "No change, `skipUnchanged`"
+	changedSkipping = "1% changed, `skipUnchanged`"
+	rollUpFloor     = "The floor of the roll-up"
+	skippedRollUp   = "The roll-up, no change, `skipUnchanged`"
+	repeatingFloor  = "The floor of the view with no key"
+	changedKeyless  = "No key, 1% changed, `keyless`"
+
+	// change_orders leaves order 499 alone.
+	skippingViews = `
+		CREATE VIEW order_totals AS SELECT country, status, order_date, count(*) AS orders, sum(amount) AS amount FROM order_facts GROUP BY 1, 2, 3;
+		CREATE VIEW repeating_facts AS TABLE order_facts UNION ALL SELECT * FROM order_facts WHERE order_id = 499`
+)
+
+// prepareSkipping has the settings that make a run's cost follow what has changed.
+func prepareSkipping(ctx context.Context, b *bench, rows int) ([]step, []line, error) {
+	source, err := startPostgres(ctx, b.sandbox)
+	if err != nil {
+		return nil, nil, err
+	}
+	orders, err := source.addOrders(ctx, rows)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, rollUp := b.subject(orders), b.subject(source.view(ctx, "order_totals", 0, "", nil))
+	repeating := b.subject(source.view(ctx, "repeating_facts", rows+1, "", nil))
+	syncRollUp := func() error {
+		_, err := b.run(ctx, b.today, untimed, rollUp.manifests(b.today, skipping))
+		return err
+	}
+	return []step{
+			s.floor(floor), s.skip(ctx, skipped), syncRollUp, rollUp.floor(rollUpFloor), rollUp.skip(ctx, skippedRollUp),
+			s.change, s.floor(floor), s.sync(ctx, changedSkipping, skipping, api.ModeRowHash, 10),
+			// Without a key, an updated row is one that goes and one that comes.
+			repeating.floor(repeatingFloor), repeating.sync(ctx, changedKeyless, noKey, api.ModeRowHash, 16),
+		}, []line{
+			{name: floor},
+			{skipped, floor, []target{timesFloor(0.15)}},
+			{changedSkipping, floor, []target{timesFloor(1.2)}},
+			{name: rollUpFloor},
+			{skippedRollUp, rollUpFloor, []target{timesFloor(0.25)}},
+			{name: repeatingFloor},
+			{changedKeyless, repeatingFloor, []target{timesFloor(1.2), megabytes(300)}},
+		}, inTurn(source.psql(ctx, skippingViews).Run, s.load(ctx, untimed, skipping), repeating.load(ctx, untimed, noKey))
+}
+
+// skip is a sync that has to leave the view unread.
+func (s *subject) skip(ctx context.Context, name string) step {
+	return func() error {
+		result, err := s.run(ctx, s.today, name, s.manifests(s.today, skipping))
+		if err == nil && (result.Skipped != api.SkippedRead || result.Rows.Read != 0) {
+			return fmt.Errorf("%s did something else: %+v", name, result)
+		}
+		return err
+	}
+}
