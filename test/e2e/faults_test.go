@@ -124,12 +124,12 @@ func TestOneOfTwentyViewsHangs(t *testing.T) {
 	t.Parallel()
 	s := newSpace(t)
 	s.loadInto(destination.Postgres)
-	entries := "key: {precheck: false}"
+	entries := []string{"key: {precheck: false}"}
 	for i := range 19 {
 		s.sql(fmt.Sprintf("CREATE VIEW other%d AS TABLE t", i))
-		entries += fmt.Sprintf("}, {name: other%d", i)
+		entries = append(entries, fmt.Sprint("name: other", i))
 	}
-	s.apply(s.secret() + s.pipeline("", entries))
+	s.apply(s.secret() + s.pipeline("", strings.Join(entries, "}, {")))
 	s.kubectl("wait", "pipeline/p", "--for=condition=Ready", "--timeout="+patience.String())
 
 	requireOthersHave := func(rows int64) (others []string) {

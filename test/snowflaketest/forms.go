@@ -182,7 +182,8 @@ var forms = []form{
 		"WHERE NOT EXISTS (SELECT 1 FROM <staged> R)", (*call).write),
 	known("overwrite", "INSERT OVERWRITE INTO <table> (<names>) "+fromCandidate, (*call).write),
 	known("log", "INSERT INTO <table> (<names>) SELECT <binds>, CURRENT_TIMESTAMP()", (*call).write),
-	known("log and count", "INSERT INTO <table> (<names>) SELECT <binds>, CURRENT_TIMESTAMP() FROM (SELECT COUNT(*) AS N FROM <table>) C WHERE C.N = <number>", (*call).write),
+	known("log and count",
+		"INSERT INTO <table> (<names>) SELECT <binds>, CURRENT_TIMESTAMP() FROM (SELECT COUNT(*) AS N FROM <table>) C WHERE C.N = <number>", (*call).write),
 
 	known("record merge", toHistory+`<staged> R ON R."_VS_HASH" = T."_VS_HASH"<by key>`, (*call).write),
 	known("record replace", intoHistory+`(SELECT T.*, ROW_NUMBER() OVER (PARTITION BY T."_VS_HASH" ORDER BY T."_VS_GENERATION") - R.STAYING AS _VS_SURPLUS `+

@@ -19,6 +19,10 @@ func TestSievePassesExactlyTheNewRows(t *testing.T) {
 	}
 }
 
+func noHashes(sound bool) func() (*rowhash.Set, bool, error) {
+	return func() (*rowhash.Set, bool, error) { return rowhash.NewSet(0), sound, nil }
+}
+
 func TestSieveWaitsOnceItIsFull(t *testing.T) {
 	known, passed := newKnownHashes(), 0
 	sieve := newSieve(known, 1, func([][]byte, rowhash.Hash) error {
@@ -29,7 +33,7 @@ func TestSieveWaitsOnceItIsFull(t *testing.T) {
 	require.NoError(t, sieve.add(row, rowhash.Hash{Lo: 1}))
 	require.NoError(t, sieve.add(row, rowhash.Hash{Lo: 2}))
 	require.Zero(t, passed)
-	go known.load(func() (*rowhash.Set, bool, error) { return rowhash.NewSet(0), true, nil })
+	go known.load(noHashes(true))
 	require.NoError(t, sieve.add(row, rowhash.Hash{Lo: 3}))
 	require.Equal(t, 3, passed)
 }
@@ -38,7 +42,7 @@ func TestSievePassesNoRowOnUnsoundHashes(t *testing.T) {
 	known := newKnownHashes()
 	sieve := newSieve(known, 1, func([][]byte, rowhash.Hash) error { return errors.New("a row has passed") })
 	require.NoError(t, sieve.add([][]byte{nil}, rowhash.Hash{Lo: 1}))
-	known.load(func() (*rowhash.Set, bool, error) { return rowhash.NewSet(0), false, nil })
+	known.load(noHashes(false))
 	require.ErrorIs(t, sieve.flush(), errUnsound)
 }
 

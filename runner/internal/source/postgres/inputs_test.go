@@ -45,7 +45,8 @@ func TestViewsWhoseInputsAreKnown(t *testing.T) {
 	s := newSite(t, running.NewDatabase(t, ""), inputTables)
 	from, count := connect(t, s.url), 0
 	for query, tables := range map[string]string{
-		"SELECT t.*, name FROM t LEFT JOIN u USING (id)":                                                                                                 `["public"."t" "public"."u"]`,
+		"SELECT t.*, name FROM t LEFT JOIN u USING (id)": `["public"."t" "public"."u"]`,
+
 		"SELECT mood, sum(amount), avg(size), count(DISTINCT word) FROM t GROUP BY ROLLUP (mood) HAVING count(*) > 1":                                    `["public"."t"]`,
 		"SELECT id, rank() OVER (PARTITION BY word ORDER BY at), lag(id) OVER () FROM t":                                                                 `["public"."t"]`,
 		"SELECT at::date, id::text, word::int, mood::text, word::mood AS m, day::timestamptz, 1::positive FROM t":                                        `["public"."t"]`,
@@ -53,7 +54,8 @@ func TestViewsWhoseInputsAreKnown(t *testing.T) {
 		"SELECT CASE WHEN id IN (1, 2) THEN coalesce(word, '') END, nullif(id, 0), greatest(id, 1), tags[1], doc->>'a' AS a FROM t WHERE at > day":       `["public"."t"]`,
 		"WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 3) SELECT n FROM r WHERE EXISTS (SELECT FROM u WHERE id = n)":              `["public"."u"]`,
 		"SELECT id, tag, jsonb_agg(to_jsonb(t)) FROM t, unnest(tags) tag GROUP BY 1, 2":                                                                  `["public"."t"]`,
-		"SELECT id FROM lower_view UNION ALL SELECT id FROM split":                                                                                       `["public"."split" "public"."u"]`,
+
+		"SELECT id FROM lower_view UNION ALL SELECT id FROM split": `["public"."split" "public"."u"]`,
 		"TABLE fixed":                   `["public"."fixed"]`,
 		"VALUES (1, date '2030-01-01')": "[]",
 	} {

@@ -105,9 +105,9 @@ func TestFilesGoToS3EncryptedAndInSmallParts(t *testing.T) {
 	}
 	require.Empty(t, server.InTimeTravel())
 
-	const clear = "what the file holds"
+	const content = "what the file holds"
 	note, path := w.Dialect.Name(at), filepath.Join(t.TempDir(), warehouse.NoteFile)
-	require.NoError(t, os.WriteFile(path, []byte(clear), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	require.NoError(t, w.Asleep.PutFile(t.Context(), note, path))
 	keys := staged()
 	require.Len(t, keys, 1)
@@ -116,11 +116,11 @@ func TestFilesGoToS3EncryptedAndInSmallParts(t *testing.T) {
 	stored, err := io.ReadAll(object.Body)
 	require.NoError(t, err)
 	require.NoError(t, object.Body.Close())
-	require.NotContains(t, string(stored), clear)
+	require.NotContains(t, string(stored), content)
 
 	path, err = w.Asleep.GetFile(t.Context(), note, t.TempDir())
 	require.NoError(t, err)
 	fetched, err := os.ReadFile(path)
 	require.NoError(t, err)
-	require.Equal(t, clear, string(fetched))
+	require.Equal(t, content, string(fetched))
 }
