@@ -321,3 +321,59 @@ func TestSkipWithModels(t *testing.T) {
 		}
 	})
 }
+
+func TestFullLoadThatRefreshesAnIgnoredColumnIsNotSkipped(t *testing.T) {
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, smallView)
+		f.entry(skipping + ", mode: Full, ignoreChanges: [size]")
+		f.sync("Full +3 ~0 -0")
+		f.skips("Full +0 ~0 -0 skipped=Read")
+		f.source("UPDATE t SET size = 0")
+		f.sync("Full +3 ~0 -3")
+		f.requireEqual()
+	})
+}
+
+func TestUnchangedViewsAuditStillGuardsItsGroup(t *testing.T) {
+	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
+		f := w.newFixture(t, smallView+"CREATE TABLE u AS TABLE t")
+		f.pipeline.Spec.Defaults.SkipUnchanged = &api.SkipUnchanged{}
+		f.spec(`{publish: Together, views: [{name: u},
+			{name: v, audits: [{name: orphans, targetSQL: "select count(*) from v where id not in (select id from u)", expect: 0}]}]}`)
+		f.build(api.ActionSync)
+		f.asleep(2*3, func() { require.Equal(t, api.SkippedRead, f.build(api.ActionSync)["v"].Skipped) })
+
+		f.source("DELETE FROM u WHERE id = 1")
+		results := f.runPlan(t.Context(), f.plan(api.ActionSync))
+		require.Equal(t, []api.Reason{api.ReasonNotPublished, api.ReasonAuditFailed}, []api.Reason{results[0].Reason, results[1].Reason})
+		require.Equal(t, []string{"3"}, f.query("SELECT count(*) FROM u"))
+	})
+}
+
+// The first task's state is the same before and after, so it says nothing of the transaction.
+func TestLostCommitIsNotJudgedByATaskThatSkipped(t *testing.T) {
+	t.Parallel()
+	postgreSQL.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) {
+		f := newFixture(t, smallView+"CREATE TABLE z AS SELECT * FROM t")
+		f.pipeline.Spec.Defaults.SkipUnchanged = &api.SkipUnchanged{}
+		f.spec("{publish: Together, views: [{name: v}, {name: z}]}")
+		f.build(api.ActionSync)
+		f.tamper(`DELETE FROM wh.z WHERE id = 1;
+			CREATE FUNCTION hang_up() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NULL; END';
+			CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON wh.z INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hang_up()`)
+		for _, result := range f.runPlan(t.Context(), f.plan(api.ActionSync)) {
+			require.Contains(t, result.Message, "nothing was published")
+		}
+	})
+}
+
+func TestSnowflakeSignsInAgainForAnAuditOfOtherTables(t *testing.T) {
+	t.Parallel()
+	f := snowflake.newFixture(t, smallView)
+	f.entry(skipping + `, audits: [{name: none, targetSQL: "select 0", expect: 0}]`)
+	f.sync(firstSync)
+	f.source("DELETE FROM t WHERE id = 1")
+	f.forms()
+	f.sync("RowHash +0 ~0 -1 key=id")
+	require.Regexp(t, "claim unchanged, .*, fence, describe, .*, begin", f.forms())
+}

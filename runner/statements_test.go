@@ -19,12 +19,12 @@ import (
 	"github.com/viewsync/viewsync/test/snowflaketest"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden file of Snowflake's statements, and parse every one of them")
+var update = flag.Bool("update", false, "rewrite the golden file of Snowflake's statements, and parse every new one")
 
 const goldenStatements = "testdata/snowflake.sql"
 
-// forGrammar takes out all that sqlfluff 1.4 does not know: placeholders, two of Parquet's newer options, and an empty list.
-var forGrammar = strings.NewReplacer("?", "'bound'", " USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE", "", " NULL_IF = ()", "")
+// forGrammar takes out all that sqlfluff 1.4 does not know: placeholders, system functions, two of Parquet's newer options, and an empty list.
+var forGrammar = strings.NewReplacer("?", "'bound'", "SYSTEM$", "", " USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE", "", " NULL_IF = ()", "")
 
 // varying matches what differs from run to run: tokens, the time and ID in a copy's name, a local folder, and times.
 var varying = regexp.MustCompile(`[A-Z2-7]{26}|\d{8}_\d{6}_\w{10}|file://[^']*/|\d{16}|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`)
@@ -174,12 +174,11 @@ func TestSnowflakeStatementsAreGoldenAndParse(t *testing.T) {
 		slices.Sort(sent[form]) // Tasks run side by side.
 		fmt.Fprintf(&golden, "-- %s\n%s;\n\n", form, strings.Join(sent[form], ";\n"))
 	}
-	if *update {
-		require.NoError(t, os.WriteFile(goldenStatements, []byte(golden.String()), 0o600))
-	}
-	want, err := os.ReadFile(goldenStatements)
+	onFile, err := os.ReadFile(goldenStatements)
 	require.NoError(t, err)
-	require.Equal(t, string(want), golden.String(), "if the change is meant, run this test with -update")
+	if !*update {
+		require.Equal(t, string(onFile), golden.String(), "if the change is meant, run this test with -update")
+	}
 
 	sqlfluff, err := testenv.Tool(t.Context(), "sqlfluff")
 	require.NoError(t, err)
@@ -192,13 +191,18 @@ func TestSnowflakeStatementsAreGoldenAndParse(t *testing.T) {
 	}
 	var parsed strings.Builder
 	for _, statements := range sent {
-		if !*update { // The grammar takes minutes for all, and has seen them when the golden file was written.
-			statements = []string{slices.MinFunc(statements, func(a, b string) int { return len(a) - len(b) })}
+		shortest := slices.MinFunc(statements, func(a, b string) int { return len(a) - len(b) })
+		for _, statement := range statements { // The grammar takes minutes for all, and has seen each before it went on file.
+			if statement == shortest || !strings.Contains(string(onFile), "\n"+statement+";\n") {
+				fmt.Fprintf(&parsed, "%s;\n", statement)
+			}
 		}
-		fmt.Fprintf(&parsed, "%s;\n", strings.Join(statements, ";\n"))
 	}
 	violations, err := parse(forGrammar.Replace(parsed.String()))
 	require.NoError(t, err, violations)
 	_, err = parse(`DELETE FROM "A"."B" T USING WHERE;`)
 	require.Error(t, err, "the grammar has to be able to refuse")
+	if *update {
+		require.NoError(t, os.WriteFile(goldenStatements, []byte(golden.String()), 0o600))
+	}
 }

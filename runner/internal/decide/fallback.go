@@ -7,7 +7,7 @@ import (
 )
 
 // Fallback is what a pass has found that keeps it from publishing, and that another pass can get around.
-// The passes come to an end, since each fallback rules out a mode, a way to PreCheck or an audit, and stale snapshots and short reads are counted.
+// The passes come to an end, since each fallback rules out a mode, a way to PreCheck, a skip or an audit, and stale snapshots and short reads are counted.
 type Fallback struct {
 	// Mode, if it is set, is the one to fall back to.
 	Mode api.Mode
@@ -20,6 +20,8 @@ type Fallback struct {
 	SnapshotRefused bool
 	// CameShort says that a whole read had fewer rows than its PreCheck.
 	CameShort bool
+	// NoSkip says that the task has to run its audits, even if its own rows are the same.
+	NoSkip bool
 	// Redo says how much of the pass is lost.
 	Redo Redo
 }

@@ -35,13 +35,14 @@ func (d *Decision) decideSkip(fallbacks []Fallback) {
 	d.MaySkip = ProofHolds(facts.Plan, facts.Task, stored.Proof, facts.Now) && !facts.Doubted && !d.StartsAfresh() && facts.Found.Rows() == stored.Rows &&
 		len(d.Events) == 0 && d.Log.New == nil && facts.Search == nil && sameKey && !reconcilesWatermark && !d.SourceRewound && !d.Rehashes
 	for _, fallback := range fallbacks {
-		d.MaySkip = d.MaySkip && fallback.Mode == ""
+		d.MaySkip = d.MaySkip && fallback.Mode == "" && !fallback.NoSkip
 	}
 }
 
-// MaySkipWrite reports whether a read that finds no change ends the run. After Watermark, audits may still find deleted rows.
+// MaySkipWrite reports whether a read that finds no change ends the run. After Watermark, audits may still find
+// deleted rows, and the hashes of a Full load do not show a change in an ignored column.
 func (d *Decision) MaySkipWrite() bool {
-	return d.MaySkip && (d.Mode != api.ModeWatermark || len(d.Facts.Task.Audits) == 0)
+	return d.MaySkip && !d.RefreshesIgnored() && (d.Mode != api.ModeWatermark || len(d.Facts.Task.Audits) == 0)
 }
 
 // HasRowsOf reports whether a whole read of so many rows, whose hashes have this sum, gave those of the last one.

@@ -23,7 +23,8 @@ type batches = <-chan arrow.RecordBatch
 type sender func(arrow.RecordBatch) error
 
 // staging has the warehouse take batches while the read works on the next. It can go on after the source is done with.
-// It starts with the first batch, so a merge that finds no change stages nothing, and a source that hangs holds nothing of the warehouse's.
+// It starts once the read has its turn at the run's memory, or has ended. So it never holds the warehouse while it waits for that
+// turn, a merge that finds no change stages nothing, and a source that hangs early holds nothing of the warehouse's.
 type staging struct {
 	// ctx also ends if the warehouse fails, and so is the one to read under.
 	ctx      context.Context
@@ -39,7 +40,9 @@ type staging struct {
 
 	mutex sync.Mutex
 	bytes int64
-	// holdsBack says that nothing is to be staged before release. overflowed says that there was no room to keep all batches until then.
+	// hasTurn says that the batches are no longer few.
+	hasTurn bool
+	// holdsBack says that nothing is to be staged before the read has ended. overflowed says that there was no room to keep all batches until then.
 	holdsBack, overflowed bool
 }
 
@@ -76,19 +79,22 @@ func (s *staging) send(batch arrow.RecordBatch) error {
 func (s *staging) admit(batch arrow.RecordBatch) (isHeld bool, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.bytes += sizeOf(batch); s.bytes > fewBytes {
+	s.bytes += sizeOf(batch)
+	if !s.hasTurn && (s.bytes > fewBytes || len(s.inFlight) == batchesInFlight) {
 		if err := s.shares.takeBatches(s.ctx); err != nil {
 			return false, err
 		}
+		s.hasTurn = true
 	}
-	if s.holdsBack {
-		select {
-		case s.inFlight <- batch:
-		default:
-			s.overflowed = true
-		}
+	if s.hasTurn && !s.holdsBack {
+		return false, nil
 	}
-	return s.holdsBack, nil
+	select {
+	case s.inFlight <- batch:
+	default:
+		s.overflowed = true
+	}
+	return true, nil
 }
 
 func sizeOf(batch arrow.RecordBatch) (bytes int64) {
@@ -101,6 +107,9 @@ func sizeOf(batch arrow.RecordBatch) (bytes int64) {
 // finish waits until all that was sent is staged.
 func (s *staging) finish() error {
 	s.close()
+	if len(s.inFlight) > 0 {
+		s.start()
+	}
 	s.running.Wait()
 	if s.err != nil {
 		return s.err

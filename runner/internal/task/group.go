@@ -103,9 +103,22 @@ func (g *group) pass(ctx context.Context) (*decide.Fallback, error) {
 			return fallback, err
 		}
 	}
+	if g.stoppedBy = g.skippedAuditor(); g.stoppedBy != nil {
+		return &decide.Fallback{NoSkip: true}, nil
+	}
 	g.closeSnapshot() // The source need not hold its locks through the commit.
 	g.source.giveBack()
 	return g.commit(ctx)
+}
+
+// skippedAuditor returns a member that has skipped, although its audits may read a table that another is about to change.
+func (g *group) skippedAuditor() *member {
+	members := g.withoutResult()
+	i := slices.IndexFunc(members, func(m *member) bool { return m.skipped != nil && readsOtherTables(m.tools.Task) })
+	if i < 0 || !slices.ContainsFunc(members, func(m *member) bool { return m.skipped == nil }) {
+		return nil
+	}
+	return members[i]
 }
 
 func (g *group) withoutResult() (members []*member) {

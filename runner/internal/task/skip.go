@@ -24,15 +24,23 @@ import (
 // They may justify another task's skip, but are never stored for it, since they are not of its snapshot.
 type tableVersions struct{ byTable sync.Map }
 
-// digest stands for some inputs, with the versions that the run has seen. It is empty if it has not seen all.
-func (t *tableVersions) digest(inputs source.Inputs) string {
+type takenVersions struct {
+	text string
+	at   time.Time
+}
+
+// versionsLast is how long other tasks go by them. A skip counts as a sync at its own time, so in a long run they must not be old.
+const versionsLast = time.Minute
+
+// digest stands for some inputs, with the versions that the run has seen since a time. It is empty if it has not seen all.
+func (t *tableVersions) digest(inputs source.Inputs, since time.Time) string {
 	parts := []string{inputs.Definitions}
 	for _, table := range inputs.Tables {
 		versions, known := t.byTable.Load(table)
-		if !known {
+		if !known || versions.(takenVersions).at.Before(since) {
 			return ""
 		}
-		parts = append(parts, versions.(string))
+		parts = append(parts, versions.(takenVersions).text)
 	}
 	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
 }
@@ -73,7 +81,7 @@ func (s *syncJob) maySkipRead(ctx context.Context, decision *decide.Decision) (b
 		return decision.MaySkip && digest != "" && digest == s.found.State.Proof.Versions
 	}
 	isIntact := sync.OnceValues(func() (bool, error) { return s.isIntact(ctx) })
-	if areStored(s.run.versions.digest(inputs)) {
+	if areStored(s.run.versions.digest(inputs, time.Now().Add(-versionsLast))) {
 		if intact, err := isIntact(); intact || err != nil {
 			return intact, err
 		}
@@ -92,10 +100,11 @@ func (s *syncJob) takeVersions(ctx context.Context, inputs source.Inputs) error 
 			s.versions.Obstacle = obstacle
 			return err
 		}
-		own.byTable.Store(table, versions)
-		s.run.versions.byTable.Store(table, versions)
+		taken := takenVersions{text: versions, at: time.Now()}
+		own.byTable.Store(table, taken)
+		s.run.versions.byTable.Store(table, taken)
 	}
-	s.versions.Digest, s.versions.Took = own.digest(inputs), time.Since(started)
+	s.versions.Digest, s.versions.Took = own.digest(inputs, started), time.Since(started)
 	return nil
 }
 

@@ -202,6 +202,11 @@ func (s *syncJob) decideAwake(ctx context.Context, asleep *decide.Decision, fall
 	if err := s.tools.Target.Wake(ctx); err != nil {
 		return nil, err
 	}
+	if readsOtherTables(s.tools.Task) {
+		if _, err := s.tools.Target.ClaimAndSeeAll(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := describeLogs(ctx, s.tools, &s.facts); err != nil {
 		return nil, err
 	}

@@ -147,7 +147,9 @@ func (c *commit) transact(ctx context.Context, apply func(context.Context, *writ
 		return c.each(ctx, func(ctx context.Context, w *write) error { return w.conclude(ctx) })
 	})
 	if doubt, ok := errors.AsType[warehouse.InDoubt](err); ok {
-		return c.first.resolveDoubt(ctx, c.writes[0].encodedState, true, doubt.Err)
+		// A task that has skipped may store the state that it found, which would say nothing.
+		w := c.writes[max(slices.IndexFunc(c.writes, func(w *write) bool { return !w.change.Started.IsZero() }), 0)]
+		return w.target.resolveDoubt(ctx, w.encodedState, true, doubt.Err)
 	}
 	return err
 }
