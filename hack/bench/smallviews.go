@@ -53,7 +53,7 @@ func prepareSmallViews(ctx context.Context, b *bench, count int) (round []step, 
 	setUp := []step{v.source.psql(ctx, testenv.SmallViews(count)).Run, v.intoSnowflake(ctx, untimed, 0, 100)}
 	round = []step{v.intoSnowflake(ctx, quietViews, requestDelay, 0), change, v.intoSnowflake(ctx, busyViews, requestDelay, 1)}
 	lines = []line{{name: quietViews, targets: []target{seconds(20), noWakeUp}}, {name: busyViews, targets: []target{seconds(130)}}}
-	for _, concurrency := range []int{1, 2, 3, 8} {
+	for _, concurrency := range []int{1, 3, 8} {
 		name := fmt.Sprintf("Into DuckDB, a row of each changed, `concurrency: %d`", concurrency)
 		spec := fmt.Sprintf("runner: {concurrency: %d}, destination: {schema: bench, duckdb: {path: %q}}",
 			concurrency, filepath.Join(b.sandbox.Dir, fmt.Sprint(concurrency, ".duckdb")))

@@ -32,7 +32,8 @@ import (
 type crdSchema struct {
 	structural *schema.Structural
 	values     *spec.Schema
-	rules      *cel.Validator
+	// rules has a validator for each set of fields that a spec has had.
+	rules map[string]*cel.Validator
 }
 
 func loadSchema(plural string) (*crdSchema, error) {
@@ -55,7 +56,29 @@ func loadSchema(plural string) (*crdSchema, error) {
 		return nil, err
 	}
 	_, values, err := validation.NewSchemaValidator(&props)
-	return &crdSchema{structural: structural, values: values, rules: cel.NewValidator(structural, true, celconfig.PerCallLimit)}, err
+	return &crdSchema{structural: structural, values: values, rules: map[string]*cel.Validator{}}, err
+}
+
+// rulesFor leaves out the rules within those fields of the spec that an object lacks, since compiling them would be most of a short command's time.
+func (s *crdSchema) rulesFor(object map[string]any) *cel.Validator {
+	given, _ := object["spec"].(map[string]any)
+	fields := strings.Join(slices.Sorted(maps.Keys(given)), " ")
+	if s.rules[fields] == nil {
+		needed := s.structural.DeepCopy()
+		properties := needed.Properties["spec"].Properties
+		withoutRules := schema.Visitor{Structural: func(part *schema.Structural) bool {
+			part.XValidations = nil
+			return true
+		}}
+		for name, property := range properties {
+			if _, isGiven := given[name]; !isGiven {
+				withoutRules.Visit(&property)
+				properties[name] = property
+			}
+		}
+		s.rules[fields] = cel.NewValidator(needed, true, celconfig.PerCallLimit)
+	}
+	return s.rules[fields]
 }
 
 // admit applies the defaults to an object, and returns all that is wrong with it.
@@ -84,7 +107,7 @@ func (s *crdSchema) admit(ctx context.Context, object map[string]any) error {
 		invalid = append(invalid, metavalidation.ValidateObjectMeta(meta, meta.Namespace != "", metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))...)
 	}
 	if len(invalid) == 0 { // The rules assume well-typed values.
-		invalid, _ = s.rules.Validate(ctx, nil, s.structural, object, nil, celconfig.RuntimeCELCostBudget)
+		invalid, _ = s.rulesFor(object).Validate(ctx, nil, s.structural, object, nil, celconfig.RuntimeCELCostBudget)
 	}
 	for _, problem := range invalid[:min(len(invalid), maxProblems+1)] {
 		problems = append(problems, plainly(problem))

@@ -95,7 +95,8 @@ func (s *snapshot) Inputs(ctx context.Context) (source.Inputs, error) {
 }
 
 func (i *inputSearch) run(ctx context.Context, of *snapshot) error {
-	root, err := i.source.query(ctx, "SELECT $1::regclass::oid", quote(of.relation))
+	// The planner takes the recursive queries for long ones, and would compile them. The setting ends with the attempt.
+	root, err := i.source.query(ctx, "SELECT $1::regclass::oid, set_config('jit', 'off', true)", quote(of.relation))
 	if err != nil {
 		return err
 	}
@@ -155,8 +156,9 @@ func (i *inputSearch) need(has bool, grant string) {
 	}
 }
 
-// rowVersions stands for each row by where it is, and by the transaction that wrote it.
-const rowVersions = "SELECT count(*), sum(hashtidextended(ctid, xmin::text::int8 # (tableoid::int8 << 32))) FROM "
+// rowVersions stands for each row by where it is, and by the transaction that wrote it. A row that moves to another partition
+// gets a new xmin, so the table need not be part of that. An xid has no cast to a number but by text, which is slower than the array.
+const rowVersions = "SELECT sum(hashtidextended(ctid, hash_array_extended(ARRAY[xmin], 0))) FROM "
 
 // RowVersions implements source.Versioned.
 func (s *snapshot) RowVersions(ctx context.Context, table string) (versions, obstacle string, err error) {
@@ -165,7 +167,7 @@ func (s *snapshot) RowVersions(ctx context.Context, table string) (versions, obs
 		if err != nil {
 			return err
 		}
-		versions = rows[0][0] + " " + rows[0][1]
+		versions = rows[0][0]
 		return s.checkNotRewritten(ctx)
 	})
 	switch {
