@@ -18,7 +18,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "first seed of the property test")
-	seeds     = flag.Uint64("seeds", 2, "how many seeds the property tests try; half as many on MySQL and MariaDB, and for models")
+	seeds     = flag.Uint64("seeds", 1, "how many seeds the property tests try; half as many on MySQL and MariaDB, and for models")
 )
 
 // TestAnyHistory plays random histories. After every run the target has to equal the

@@ -26,6 +26,9 @@ const goldenStatements = "testdata/snowflake.sql"
 // forGrammar takes out all that sqlfluff 1.4 does not know: placeholders, system functions, two of Parquet's newer options, and an empty list.
 var forGrammar = strings.NewReplacer("?", "'bound'", "SYSTEM$", "", " USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE", "", " NULL_IF = ()", "")
 
+// alwaysParsed are the forms that write a target's rows. One of each is parsed in every run.
+var alwaysParsed = []string{"merge", "overwrite", "delete", "insert"}
+
 // varying matches what differs from run to run: tokens, the time and ID in a copy's name, a local folder, and times.
 var varying = regexp.MustCompile(`[A-Z2-7]{26}|\d{8}_\d{6}_\w{10}|file://[^']*/|\d{16}|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`)
 
@@ -190,10 +193,9 @@ func TestSnowflakeStatementsAreGoldenAndParse(t *testing.T) {
 		return violations, err
 	}
 	var parsed strings.Builder
-	for _, statements := range sent {
-		shortest := slices.MinFunc(statements, func(a, b string) int { return len(a) - len(b) })
+	for form, statements := range sent {
 		for _, statement := range statements { // The grammar takes minutes for all, and has seen each before it went on file.
-			if statement == shortest || !strings.Contains(string(onFile), "\n"+statement+";\n") {
+			if statement == statements[0] && slices.Contains(alwaysParsed, form) || !strings.Contains(string(onFile), "\n"+statement+";\n") {
 				fmt.Fprintf(&parsed, "%s;\n", statement)
 			}
 		}

@@ -59,15 +59,12 @@ func (f *fixture) keepMovingMoney() {
 
 func TestEveryPublishTogetherShowsTheSameTotal(t *testing.T) {
 	onEveryWarehouse(t, func(t *testing.T, w *warehouse) {
-		play := func(t *testing.T, newFixture fixtureMaker) {
+		play := func(t *testing.T, newFixture fixtureMaker, dooms ...doom) {
 			f := newFixture(t, bank)
 			f.spec(bankTogether)
 			f.keepMovingMoney()
 			f.build(api.ActionSync)
-			for _, d := range []doom{
-				{Step: api.StepCheck}, {Step: api.StepPublish}, {Step: api.StepPublish, Delay: 15 * time.Millisecond},
-				{Step: api.StepPublish, Delay: 60 * time.Millisecond}, {Step: api.StepPublish, Delay: 200 * time.Millisecond}, {Step: api.StepCleanUp},
-			} {
+			for _, d := range append(dooms, doom{Step: api.StepCheck}, doom{Step: api.StepPublish, Delay: 15 * time.Millisecond}) {
 				d.Plan = f.plan(api.ActionSync)
 				require.EqualError(t, f.doomed(d).Run(), "signal: killed")
 				f.awaitIdle()
@@ -85,8 +82,11 @@ func TestEveryPublishTogetherShowsTheSameTotal(t *testing.T) {
 				return f.query(books)[0] != balanced
 			}, time.Minute, time.Millisecond, "this test could not tell Together from Separately")
 		}
-		t.Run("from PostgreSQL", func(t *testing.T) { play(t, w.newFixture) })
-		w.onMySQL(t, play)
+		t.Run("from PostgreSQL", func(t *testing.T) { // The source has no part in a commit, so one is enough for the further kills.
+			play(t, w.newFixture, doom{Step: api.StepPublish}, doom{Step: api.StepPublish, Delay: 60 * time.Millisecond},
+				doom{Step: api.StepPublish, Delay: 200 * time.Millisecond}, doom{Step: api.StepCleanUp})
+		})
+		w.onMySQL(t, func(t *testing.T, newFixture fixtureMaker) { play(t, newFixture) })
 	})
 }
 
