@@ -34,6 +34,9 @@ func TestInitListAndRun(t *testing.T) {
 	pipeline, err := os.ReadFile("pipeline.yaml")
 	require.NoError(t, err)
 	require.NotContains(t, string(pipeline)+stdout, "p@ss")
+	for _, setting := range []string{"yieldAfter: 2s", "skipUnchanged: {}", "keyless: true"} {
+		require.Contains(t, string(pipeline), setting)
+	}
 	secret, err := os.Stat("secret.yaml")
 	require.NoError(t, err)
 	require.EqualValues(t, 0o600, secret.Mode())

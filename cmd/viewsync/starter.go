@@ -101,6 +101,7 @@ metadata:
 spec:
   source:
     secretRef: {name: %[3]s}
+    yieldAfter: 2s # Give way to a migration that a read holds up.
   destination:
     schema: %[4]s
     duckdb: {path: warehouse.duckdb, claimName: %[1]s-warehouse}

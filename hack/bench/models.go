@@ -53,7 +53,8 @@ func (s *subject) timeRefreshes(ctx context.Context, viewsync program) error {
 
 	for _, way := range []api.Refresh{api.RefreshFull, api.RefreshIncremental, api.RefreshAuto} {
 		name, copied := viewsync.label(refreshName(way)), warehouse+".copy"
-		if err := exec.CommandContext(ctx, "cp", warehouse, copied).Run(); err != nil {
+		// Without the sync, the refresh's commit would wait for the whole copy to reach the disk.
+		if err := inTurn(exec.CommandContext(ctx, "cp", warehouse, copied).Run, exec.CommandContext(ctx, "sync").Run); err != nil {
 			return err
 		}
 		result, err := s.run(ctx, viewsync, untimed, s.withRevenue(copied, way), "--task", "revenue")
