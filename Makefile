@@ -57,7 +57,7 @@ test: ## Run every test that needs no root. They start their own servers.
 	go test -count=1 -p 3 -parallel 6 -timeout 25m ./runner ./test/operator ./... # The two long ones start first.
 
 test-race: ## Run the runner's tests under the race detector.
-	go test -race -count=1 -p 2 -parallel 4 -timeout 0 ./runner/...
+	go test -race -count=1 -p 2 -parallel 6 -timeout 0 ./runner/...
 
 soak: ## Play long random runs under faults, on every warehouse. TIME=1h or SEEDS=50 says how long, and SEED where to start.
 	go test -count=1 -parallel 6 -timeout 0 ./runner -run 'TestAnyHistory|TestIncrementalModels|TestNoRunIsSkipped' -seed $(or $(SEED),1) -seeds $(or $(SEEDS),10)

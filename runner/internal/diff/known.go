@@ -14,6 +14,8 @@ type knownHashes struct {
 	loaded chan struct{}
 	// set is nil for a scope that does not compare.
 	set *rowhash.Set
+	// bytes is its size, for those who must not touch it while a read does.
+	bytes int64
 	// sound is false if a hash is NULL or repeated, as only someone else's writes can make it.
 	sound bool
 	err   error
@@ -25,6 +27,7 @@ func newKnownHashes() *knownHashes { return &knownHashes{loaded: make(chan struc
 func (k *knownHashes) load(from func() (*rowhash.Set, bool, error)) {
 	defer close(k.loaded)
 	k.set, k.sound, k.err = from()
+	k.bytes = k.set.Bytes()
 }
 
 func (k *knownHashes) isLoaded() bool {

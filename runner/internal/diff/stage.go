@@ -33,7 +33,7 @@ func (r *read) newComparison(ctx context.Context) *comparison {
 		if target.StagesInOne(rows) {
 			c.table, err = target.StageInOne(ctx, rows, batches)
 		} else {
-			c.table, err = target.Stage(ctx, rows, batches, c.known.set.Bytes())
+			c.table, err = target.Stage(ctx, rows, batches, c.known.bytes)
 		}
 		return err
 	})
