@@ -24,7 +24,8 @@ type pacedConn struct {
 	sleep func(time.Duration)
 	// answered counts the bytes since the last request, which another goroutine may send.
 	answered atomic.Int64
-	caughtUp bool
+	// caughtUp is atomic too, since the driver drains a connection that it closes while a read may still be under way.
+	caughtUp atomic.Bool
 }
 
 func dialPaced(ctx context.Context, network, address string) (net.Conn, error) {
@@ -36,12 +37,12 @@ func dialPaced(ctx context.Context, network, address string) (net.Conn, error) {
 }
 
 func (c *pacedConn) Read(into []byte) (int, error) {
-	if c.caughtUp && c.answered.Load() > longAnswer {
+	if c.caughtUp.Load() && c.answered.Load() > longAnswer {
 		c.sleep(pause)
 	}
 	n, err := c.Conn.Read(into)
 	c.answered.Add(int64(n))
-	c.caughtUp = n < min(len(into), smallPiece)
+	c.caughtUp.Store(n < min(len(into), smallPiece))
 	return n, err
 }
 
